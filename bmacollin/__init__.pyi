@@ -1,0 +1,3 @@
+from . import study as study
+from .model_priors import Uniform as Uniform
+from .priors import BIC as BIC

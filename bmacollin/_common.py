@@ -1,0 +1,39 @@
+"""Array types and argument checks that every module shares."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def check_whole(name: str, value: Any, least: int) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_between(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    """Refuse anything but a number strictly between `low` and `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        span = f"above {low:g}" if high == np.inf else f"between {low:g} and {high:g}, exclusive"
+        raise ValueError(f"{name} must be a finite number {span}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
+    """Refuse a value that is not among `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known name, or else lists a few."""
+    names = {other.casefold(): other for other in known}
+    if close := get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5):
+        return f"Did you mean {names[close[0]]!r}?"
+    shown = ", ".join(map(repr, list(names.values())[:12]))
+    return f"The choices are {shown}{', ...' if len(names) > 12 else '.'}"

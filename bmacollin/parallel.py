@@ -1,0 +1,40 @@
+"""Blocks of work, handed to joblib, with a progress bar."""
+
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+# Once it has freed one large array, glibc recycles smaller ones instead of returning each to the
+# system. That halves the time of loops that make many temporaries. The array is never touched.
+np.empty(31 << 20, np.uint8)
+
+
+def progress(label: str, total: int) -> Any:
+    """Return a progress bar that shows only once the work has taken over a second."""
+    return tqdm(desc=label, total=total, delay=1.5, mininterval=0.5, leave=False, unit="")
+
+
+def check_jobs(jobs: Any) -> None:
+    """Refuse a number of workers that joblib cannot use."""
+    if not isinstance(jobs, Integral) or jobs == 0:
+        raise ValueError(f"jobs must be a number of workers, or -1 for all cores, not {jobs!r}")
+
+
+def run_blocks(
+    work: Callable[[Any], Any], blocks: Sequence[Any], jobs: int, label: str
+) -> Iterator[Any]:
+    """Yield ``work(block)`` for each block, in order.
+
+    The blocks and their order never depend on `jobs`, so neither does any result. NumPy releases
+    the interpreter lock, so threads serve unless `joblib.parallel_config` names another backend.
+    """
+    check_jobs(jobs)
+    pool = Parallel(jobs if len(blocks) > 1 else 1, prefer="threads", return_as="generator")
+    with progress(label, len(blocks)) as bar:
+        for result in pool(delayed(work)(block) for block in blocks):
+            bar.update()
+            yield result

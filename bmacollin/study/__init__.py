@@ -1,0 +1,23 @@
+"""What would BMA say, on average, if this were the truth?"""
+
+from bmacollin.study.approximation import Approximation, approximate
+from bmacollin.study.outcome import GROUPS, Outcome, confusion, model_matrix, odds_ratio
+from bmacollin.study.scenarios import Scenarios, correlation, grid, r23_bounds, thesis_grid
+from bmacollin.study.simulation import Average, simulate
+
+__all__ = [
+    "GROUPS",
+    "Approximation",
+    "Average",
+    "Outcome",
+    "Scenarios",
+    "approximate",
+    "confusion",
+    "correlation",
+    "grid",
+    "model_matrix",
+    "odds_ratio",
+    "r23_bounds",
+    "simulate",
+    "thesis_grid",
+]

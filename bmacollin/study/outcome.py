@@ -1,0 +1,159 @@
+"""What BMA does on average, and the thesis's ways of judging it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from bmacollin._common import Array
+from bmacollin.kernel import membership
+from bmacollin.study.scenarios import Scenarios
+
+GROUPS = ("SS", "SD", "DS", "DD")
+
+# Probabilities closer than this are tied, so that rounding error never picks a winner.
+TIE = 1e-12
+
+
+def model_order(p: int) -> Array:
+    """Return the kernel's number for each model, in the thesis's order."""
+    members = membership(p)
+    return np.lexsort([*members.T[::-1], members.sum(axis=1)])
+
+
+def model_matrix(p: int) -> Array:
+    """Return which predictors each model holds, as a (2**p, p) array of booleans.
+
+    Parameters
+    ----------
+    p : int
+        Number of predictors. Models are ordered by size, then as binary numbers. At p = 3 that
+        is the thesis's M1 to M8: 000, 001, 010, 100, 011, 101, 110, 111.
+    """
+    return membership(p)[model_order(p)]
+
+
+def model_number(beta: Array) -> Array:
+    """Return the kernel's number for each case's true model."""
+    return (beta != 0) @ (1 << np.arange(beta.shape[-1]))
+
+
+def importance_succeeds(inclusion: Array, beta: Array, axis: int) -> Array:
+    """Return whether the real predictors, and only they, are more likely in than out."""
+    return np.asarray((np.where(beta != 0, 1, -1) * (inclusion - 0.5) > TIE).all(axis=axis))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Outcome:
+    """The average result of BMA. Every array has one row per case.
+
+    Attributes
+    ----------
+    scenarios : Scenarios
+    log_model_probability : array of shape (cases, 2**p)
+        Log of the average posterior probability, in the order of `model_matrix`.
+    coef : array of shape (cases, p)
+        Average of the model-averaged coefficients.
+    """
+
+    scenarios: Scenarios
+    log_model_probability: Array
+    coef: Array
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{group} {np.sum(self.group == group):,}" for group in GROUPS)
+        return f"{type(self).__name__}({len(self.scenarios):,} cases: {counts})"
+
+    @cached_property
+    def model_probability(self) -> Array:
+        """Average posterior probability of each model."""
+        return np.exp(self.log_model_probability)
+
+    @cached_property
+    def inclusion(self) -> Array:
+        """Average inclusion probability: the sum over the models that hold the predictor."""
+        return np.minimum(self.model_probability @ model_matrix(self.scenarios.p), 1)
+
+    @cached_property
+    def log_odds(self) -> Array:
+        """``log(inclusion / (1 - inclusion))``, each side summed from its own models.
+
+        Subtracting from 1 would leave no correct digit when inclusion is within 1e-16 of 1.
+        """
+        log_p = self.log_model_probability
+        members = model_matrix(self.scenarios.p).T
+        return np.column_stack(
+            [logsumexp(log_p[:, m], axis=1) - logsumexp(log_p[:, ~m], axis=1) for m in members]
+        )
+
+    @cached_property
+    def true_model(self) -> Array:
+        """The true model's column in `model_probability`."""
+        return np.argsort(model_order(self.scenarios.p))[model_number(self.scenarios.beta)]
+
+    @cached_property
+    def rival(self) -> Array:
+        """The column of the most probable model other than the true one."""
+        others = self.log_model_probability.copy()
+        others[np.arange(len(others)), self.true_model] = -np.inf
+        return others.argmax(axis=1)
+
+    @cached_property
+    def margin(self) -> Array:
+        """Probability of the true model minus that of its best rival; exactly 0 for a tie."""
+        p, case = self.model_probability, np.arange(len(self.scenarios))
+        margin = p[case, self.true_model] - p[case, self.rival]
+        return np.where(abs(margin) > TIE, margin, 0.0)
+
+    @cached_property
+    def top_models(self) -> Array:
+        """Booleans that mark each case's most probable model, or all that tie for it."""
+        return self.model_probability >= self.model_probability.max(axis=1, keepdims=True) - TIE
+
+    @cached_property
+    def group(self) -> Array:
+        """S (successful) or D (dangerous), first for model selection, then variable importance.
+
+        Selection succeeds when the margin is positive. Importance succeeds when inclusion is
+        above 0.5 for the real predictors and below it for the rest. A tie is dangerous.
+        """
+        important = importance_succeeds(self.inclusion, self.scenarios.beta, axis=1)
+        return np.array(GROUPS)[2 * (self.margin <= 0) + ~important]
+
+    @property
+    def bias(self) -> Array:
+        """The thesis's approximate bias D: average coefficient minus true coefficient."""
+        return self.coef - self.scenarios.beta
+
+
+def odds_ratio(outcome: Outcome, reference: Outcome, log: bool = False) -> Array:
+    """Return the inclusion odds in one outcome over those in another (chapter 5's OR).
+
+    Parameters
+    ----------
+    outcome, reference : Outcome
+        Results for the same cases.
+    log : bool
+        Return natural logs, which stay finite where the ratio itself would round to 0.
+
+    Returns
+    -------
+    array of shape (cases, p)
+        ``[a / (1 - a)] / [b / (1 - b)]`` for inclusion probabilities a and b.
+    """
+    difference = outcome.log_odds - reference.log_odds
+    return difference if log else np.exp(difference)
+
+
+def confusion(rows: Outcome, columns: Outcome) -> pd.DataFrame:
+    """Count cases by their group in two outcomes, as in Table 5.1.
+
+    Parameters
+    ----------
+    rows, columns : Outcome
+        Results for the same cases. Empty groups keep their row and column.
+    """
+    counts = pd.crosstab(rows.group, columns.group).rename_axis(index=None, columns=None)
+    return counts.reindex(index=GROUPS, columns=GROUPS, fill_value=0)
