@@ -1,0 +1,48 @@
+PYTHON ?= python3
+
+# In the environment that environment.yml builds, use it. Anywhere else, build .venv.
+ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/bin/bmacollin)),)
+PY := "$(CONDA_PREFIX)/bin/python"
+ENV :=
+else
+PY := .venv/bin/python
+ENV := .venv/installed
+endif
+
+# PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
+export PARAMS OUT
+
+.PHONY: all quick test lint bench baseline lab html clean help
+
+all: $(ENV)  ## Run the notebooks that are out of date (other settings: PARAMS=my.yml OUT=runs/my)
+	@$(PY) -m bmacollin reproduce $${PARAMS:+--params="$$PARAMS"} $${OUT:+--out="$$OUT"}
+
+test: $(ENV)  ## Run the tests
+	$(PY) -m pytest -q
+
+lint: $(ENV)  ## Check style and types
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+bench: $(ENV)  ## Time the public calls, beside R and its packages where they are installed
+	$(PY) -m benchmarks
+
+baseline: $(ENV)  ## Store our numbers afresh, over 100 seeds, after a deliberate change
+	$(PY) tests/make_baseline.py
+
+lab: $(ENV)  ## Open the notebooks in JupyterLab
+	JUPYTER_PREFER_ENV_PATH=1 $(PY) -m jupyterlab notebooks
+
+clean:  ## Forget what has been run, so that `make all` redoes it. Keeps results and .venv
+	rm -rf data/derived html .pytest_cache .mypy_cache .ruff_cache .hypothesis
+
+help:  ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"bmacollin needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(PY) -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@touch $@

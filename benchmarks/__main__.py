@@ -1,0 +1,15 @@
+"""Run every benchmark, or those named: `python -m benchmarks study`."""
+
+import importlib
+import os
+import platform
+import sys
+
+from benchmarks.timing import absent
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+for name in sys.argv[1:] or ["study"]:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n{module.__doc__}")
+    module.run()
+print(f"\nPeers that were absent: {', '.join(sorted(absent)) or 'none'}")

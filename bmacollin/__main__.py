@@ -1,0 +1,5 @@
+"""``python -m bmacollin``."""
+
+from bmacollin.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,127 @@
+"""The notebook runner, on tiny notebooks of its own."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+
+from bmacollin.cli import main
+from bmacollin.compendium.files import HOME
+
+SAVE = "from bmacollin.compendium.files import save\n"
+
+
+def write_notebook(folder, name, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    cells[0].metadata.tags = ["parameters"]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    path = folder / "notebooks" / f"{name}.ipynb"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
+    return path
+
+
+def snapshot(folder):
+    files = [p for p in folder.rglob("*") if p.is_file() and "derived" not in p.parts]
+    return {path: path.read_bytes() for path in files}
+
+
+def test_reruns_are_identical_and_redo_only_what_changed(tmp_path, capsys):
+    folder = tmp_path / "odd {name} $x"
+    copy = SAVE + "save('data/tables/a.txt', open('../data/in.txt', 'rb').read())"
+    first = write_notebook(folder, "01_a", "n = 1", copy, "import warnings; warnings.warn('hm')")
+    write_notebook(folder, "02_b", "n = 1", "print(n)")
+    (folder / "data").mkdir()
+    (folder / "data/in.txt").write_text("one")
+
+    def redone(*flags):
+        assert main(["reproduce", str(folder), *flags]) == 0
+        return [line[:4] for line in capsys.readouterr().out.splitlines() if "done" in line]
+
+    assert redone() == ["01_a", "02_b"]
+    before = snapshot(folder)
+    assert "UserWarning" not in first.read_text()
+    assert redone() == []
+    (folder / "data/tables/a.txt").unlink()
+    assert redone() == ["01_a"]
+    assert snapshot(folder) == before
+    (folder / "data/in.txt").write_text("two")
+    assert redone() == ["01_a"]
+    assert (folder / "data/tables/a.txt").read_text() == "two"
+
+
+def test_a_failure_names_the_cell_and_damages_nothing(tmp_path, capsys):
+    write_notebook(tmp_path, "01_a", "n = 1", SAVE + "save('figures/a.txt', b'new')", "1 / 0")
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/a.txt").write_text("old")
+    before = snapshot(tmp_path)
+    assert main(["reproduce", str(tmp_path)]) == 1
+    assert "01_a.ipynb, cell 3 (1 / 0): ZeroDivisionError" in capsys.readouterr().err
+    assert snapshot(tmp_path) == before
+
+
+def test_an_interrupt_names_the_cell_and_the_next_run_resumes(tmp_path, capsys):
+    flag = tmp_path / "data/derived/flag"
+    wait = f"import os, time\nif not os.path.exists({str(flag)!r}):\n"
+    wait += f"    os.mkdir({str(flag)!r}); time.sleep(60)"
+    write_notebook(tmp_path, "01_a", "n = 1")
+    slow = write_notebook(tmp_path, "02_b", "n = 1", wait, "n")
+    before = slow.read_bytes()
+    command = [sys.executable, "-m", "bmacollin", "reproduce", str(tmp_path)]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    while not flag.exists() and process.poll() is None:
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert "02_b.ipynb, cell 2" in process.communicate(timeout=40)[1]
+    assert process.returncode != 0
+    assert slow.read_bytes() == before
+    assert main(["reproduce", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.count("up to date") == 1
+
+
+def test_other_parameters_go_to_their_own_folder(tmp_path, capsys):
+    source = write_notebook(tmp_path, "01_a", "n = 1", SAVE + "save('n.txt', b'%d' % n)")
+    before, params = source.read_bytes(), tmp_path / "my.yml"
+    params.write_text("n: 50")
+    command = ["reproduce", str(tmp_path), "--params", str(params)]
+    assert main(command) == 0
+    assert (tmp_path / "runs/my/n.txt").read_text() == "50"
+    assert source.read_bytes() == before
+    copy = tmp_path / "runs/my/notebooks/01_a.ipynb"
+    copy.write_text("my edits")
+    assert main(command) == 1
+    assert copy.read_text() == "my edits"
+    assert main([*command, "--out", str(tmp_path)]) == 1
+    assert "folder of its own" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sigmaa: 2", "unknown parameter 'sigmaa'. Did you mean 'sigma'?"),
+        ("n: fifty", "n must be a whole number"),
+        ("correlations: [0.5, 1]", "each of correlations"),
+        ("betas: [0, 1]", "must not hold 0"),
+        ("n = 50", "name: value"),
+        ("n: [", "not valid YAML"),
+    ],
+)
+def test_bad_parameters_stop_the_run_at_once(text, message, tmp_path, capsys):
+    (tmp_path / "p.yml").write_text(text)
+    flags = ["--params", str(tmp_path / "p.yml"), "--out", str(tmp_path / "out")]
+    assert main(["reproduce", str(HOME), *flags]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("path", sorted(HOME.glob("notebooks/[0-9]*.ipynb")), ids=lambda p: p.stem)
+def test_committed_notebooks_have_clean_outputs(path):
+    cells = [c for c in json.loads(path.read_text("utf-8"))["cells"] if c["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell["outputs"]]
+    assert not [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
+    assert str(HOME) + "/" not in json.dumps([o.get("text", "") for o in outputs])
