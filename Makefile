@@ -12,7 +12,7 @@ endif
 # PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
 export PARAMS OUT
 
-.PHONY: all quick test lint bench baseline lab html clean help
+.PHONY: all quick test lint bench accuracy baseline lab html clean help
 
 all: $(ENV)  ## Run the notebooks that are out of date (other settings: PARAMS=my.yml OUT=runs/my)
 	@$(PY) -m bmacollin reproduce $${PARAMS:+--params="$$PARAMS"} $${OUT:+--out="$$OUT"}
@@ -27,6 +27,9 @@ lint: $(ENV)  ## Check style and types
 
 bench: $(ENV)  ## Time the public calls, beside R and its packages where they are installed
 	$(PY) -m benchmarks
+
+accuracy: $(ENV)  ## Measure the error of intervals, the sampler, expect and the diagnostic (slow)
+	$(PY) -m benchmarks accuracy
 
 baseline: $(ENV)  ## Store our numbers afresh, over 100 seeds, after a deliberate change
 	$(PY) tests/make_baseline.py

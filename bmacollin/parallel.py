@@ -25,15 +25,21 @@ def check_jobs(jobs: Any) -> None:
 
 
 def run_blocks(
-    work: Callable[[Any], Any], blocks: Sequence[Any], jobs: int, label: str
+    work: Callable[[Any], Any], blocks: Sequence[Any], jobs: int, label: str, local: bool = False
 ) -> Iterator[Any]:
     """Yield ``work(block)`` for each block, in order.
 
     The blocks and their order never depend on `jobs`, so neither does any result. NumPy releases
     the interpreter lock, so threads serve unless `joblib.parallel_config` names another backend.
+    `local` work stays in threads even then, as it is too small to be worth sending away.
     """
     check_jobs(jobs)
-    pool = Parallel(jobs if len(blocks) > 1 else 1, prefer="threads", return_as="generator")
+    pool = Parallel(
+        jobs if len(blocks) > 1 else 1,
+        prefer="threads",
+        require="sharedmem" if local else None,
+        return_as="generator",
+    )
     with progress(label, len(blocks)) as bar:
         for result in pool(delayed(work)(block) for block in blocks):
             bar.update()

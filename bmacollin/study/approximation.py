@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from bmacollin._common import Array
 from bmacollin.kernel import AllSubsets, membership
-from bmacollin.priors import BIC
+from bmacollin.priors.coefficients import BIC
 from bmacollin.study.outcome import Outcome, model_order
 from bmacollin.study.scenarios import Scenarios
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bmacollin._common import Array, check_whole
-from bmacollin.model_priors import ModelPrior, Uniform
 from bmacollin.parallel import run_blocks
-from bmacollin.priors import BIC, Prior
+from bmacollin.priors.coefficients import BIC, Prior
+from bmacollin.priors.models import ModelPrior, Uniform
 from bmacollin.study.outcome import Outcome, importance_succeeds, model_number, model_order
 from bmacollin.study.scenarios import Scenarios
 from bmacollin.study.wishart import Experiment
@@ -80,7 +80,7 @@ def simulate(
     check_whole("seed", seed, 0)
     experiment = Experiment(scenarios, intercept, design, prior, model_prior)
     work = partial(_simulate_block, experiment, reps, seed)
-    return _collect(scenarios, work, reps, jobs, "simulating")
+    return collect(scenarios, work, reps, jobs, "simulating")
 
 
 def _simulate_block(experiment: Experiment, reps: int, seed: int, block: Block) -> list[Array]:
@@ -88,16 +88,13 @@ def _simulate_block(experiment: Experiment, reps: int, seed: int, block: Block) 
     rng = np.random.Generator(np.random.SFC64([seed, first]))  # NumPy's fastest generator
     step = max(1, BLOCK >> experiment.p)
     draws = (experiment.draw(rng, (len(beta), min(step, reps - i))) for i in range(0, reps, step))
-    return _summarise(experiment, beta, corr, draws)
+    return summarise(experiment, beta, corr, draws)
 
 
-def _summarise(
-    experiment: Experiment, beta: Array, corr: Array, draws: Iterable[Array], pool: int = 1
+def summarise(
+    experiment: Experiment, beta: Array, corr: Array, draws: Iterable[Array]
 ) -> list[Array]:
-    """Return the fields of `Average` for some cases, with the cases on the last axis.
-
-    Runs of `pool` data sets are averaged first, and those averages are taken as independent.
-    """
+    """Return the fields of `Average` for some cases, with the cases on the last axis."""
     models, case, truth = 2**experiment.p, np.arange(len(beta)), model_number(beta)
     log_total = np.full((models, len(beta)), -np.inf)
     count, total, squares, with_truth, successes = 0, *np.zeros((4, 1, 1))
@@ -107,15 +104,13 @@ def _summarise(
         important = importance_succeeds(inclusion, beta.T[..., None], axis=0)
         successes = successes + np.sum([selected, important, selected & important], axis=-1)
         values = np.concatenate([probability, inclusion, coef])
-        if pool > 1:
-            values = values.reshape(*values.shape[:2], -1, pool).mean(axis=-1)
         sums = values.sum(axis=-1)
         count, total = count + values.shape[-1], total + sums
         squares = squares + np.einsum("qcr,qcr->qc", values, values)
         with_truth = with_truth + np.einsum("mcr,cr->mc", values[:models], values[truth, case])
         # Logs are slower to sum, so they serve only where a probability has underflowed.
         tiny = sums[:models].min() < 1e-290
-        log_sum = logsumexp(log_p, axis=-1) if tiny else np.log(sums[:models] * pool)
+        log_sum = logsumexp(log_p, axis=-1) if tiny else np.log(sums[:models])
         log_total = np.logaddexp(log_total, log_sum)
 
     def error(mean_square: Array, mean: Array) -> Array:
@@ -129,12 +124,12 @@ def _summarise(
     )
     order, p = model_order(experiment.p), experiment.p
     errors = error(squares, mean)
-    estimates = [log_total[order] - np.log(count * pool), mean[-p:]]
-    rates = successes / (count * pool)
+    estimates = [log_total[order] - np.log(count), mean[-p:]]
+    rates = successes / count
     return [*estimates, errors[order], errors[models:-p], errors[-p:], margin_error, *rates]
 
 
-def _collect(
+def collect(
     s: Scenarios, work: Callable[[Block], list[Array]], reps: int, jobs: int, label: str
 ) -> Average:
     """Run `work` on blocks of cases, and gather its arrays."""

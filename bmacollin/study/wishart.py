@@ -12,8 +12,8 @@ import numpy as np
 
 from bmacollin._common import Array, check_choice
 from bmacollin.kernel import AllSubsets, membership
-from bmacollin.model_priors import ModelPrior
-from bmacollin.priors import Prior
+from bmacollin.priors.coefficients import Prior
+from bmacollin.priors.models import ModelPrior, check_priors
 from bmacollin.study.scenarios import Scenarios
 
 
@@ -32,6 +32,7 @@ class Experiment:
     def __init__(
         self, s: Scenarios, intercept: bool, design: str, prior: Prior, model_prior: ModelPrior
     ) -> None:
+        check_priors(prior, model_prior)
         check_choice("design", design, ("random", "fixed"))
         self.n, self.p, self.sigma, self.df = s.n, s.p, s.sigma, s.n - bool(intercept)
         self.members = membership(s.p).T.astype(float)

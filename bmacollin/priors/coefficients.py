@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bmacollin._common import Array
+from bmacollin._common import Array, check_between
 
 
 class Evidence(NamedTuple):
@@ -68,3 +68,58 @@ class BIC(Criterion):
 
     def penalty(self, k: Array, n: int) -> Array:
         return k * np.log(n)
+
+
+@dataclass(frozen=True)
+class AIC(Criterion):
+    """Akaike's information criterion, ``n log(RSS / n) + 2k``."""
+
+    def penalty(self, k: Array, n: int) -> Array:
+        return 2.0 * k
+
+
+class PointG(Prior):
+    """Zellner's prior, ``beta ~ N(0, g sigma² (X'X)⁻¹)``, with one value of g for each model.
+
+    The Bayes factor is ``(1 + g)^((df - k) / 2) (1 + g (1 - R²))^(-df / 2)``.
+    """
+
+    @abstractmethod
+    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> Array | float:
+        """Return g."""
+
+    def evidence(self, rss: Array, k: Array, n: int, df: int) -> Evidence:
+        g = self.choose_g(rss, k, n, df)
+        log_bf = (df - k) * (np.log1p(g) / 2) - df / 2 * np.log(1 + g * rss)
+        return Evidence(log_bf, t := 1 / (1 + g), t**2)
+
+
+@dataclass(frozen=True)
+class GPrior(PointG):
+    """Zellner's g-prior with a fixed g. See `PointG` for the Bayes factor.
+
+    Parameters
+    ----------
+    g : float, optional
+        The default is n, which makes the prior worth one observation.
+    """
+
+    g: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.g is not None:
+            check_between("g", self.g, 0)
+
+    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> float:
+        return float(self.g or n)
+
+    def __repr__(self) -> str:
+        return f"GPrior(g={self.g or 'n'})"
+
+
+@dataclass(frozen=True)
+class EmpiricalBayes(PointG):
+    """Local empirical Bayes: each model takes its best g, ``max(F - 1, 0)`` (Liang et al. 2008)."""
+
+    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> Array:
+        return np.maximum((1 - rss) / rss * (df - k) / np.maximum(k, 1) - 1, 0)

@@ -1,0 +1,1 @@
+"""Does collinearity make BMA unsafe here? The diagnostic that the thesis proposes."""

@@ -1,0 +1,1 @@
+"""What does BMA say about this data? The way from a formula to a `Fit`."""

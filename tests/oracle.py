@@ -1,0 +1,180 @@
+"""BMA by brute force. It shares no code with the package: one fit and one integral per model."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special, stats
+
+import bmacollin as bc
+
+PRIORS = [
+    bc.BIC(),
+    bc.AIC(),
+    bc.GPrior(),
+    bc.GPrior(7),
+    bc.EmpiricalBayes(),
+    bc.ZellnerSiow(),
+    bc.ZellnerSiow(laplace=True),
+    bc.HyperG(),
+    bc.HyperG(2.5),
+    bc.HyperGN(),
+]
+
+
+def collinear(seed, n=30, p=5, signal=0.7):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, 2)) @ rng.normal(size=(2, p)) + 0.4 * rng.normal(size=(n, p))
+    y = 3 + signal * (x[:, 0] - x[:, p // 2]) + rng.normal(size=n)
+    x = x * rng.uniform(0.1, 10, p) + rng.normal(0, 5, p)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+def log_density(prior, g, n):
+    if isinstance(prior, bc.ZellnerSiow):
+        return stats.invgamma.logpdf(g, 0.5, scale=n / 2)
+    return stats.lomax.logpdf(g, prior.a / 2 - 1, scale=n if isinstance(prior, bc.HyperGN) else 1)
+
+
+@cache
+def legendre():
+    x, w = special.roots_legendre(12)
+    edges = np.arange(-25, 75, 1.0)
+    return (edges[:, None] + (x + 1) / 2).ravel(), np.tile(w / 2, len(edges))
+
+
+def evidence(prior, r2, k, n, df):
+    """Return the log Bayes factor, and the posterior of the shrinkage as points and weights."""
+
+    def at(g):
+        return (df - k) / 2 * np.log1p(g) - df / 2 * np.log1p(g * (1 - r2))
+
+    if isinstance(prior, bc.BIC | bc.AIC):
+        charge = np.log(n) if isinstance(prior, bc.BIC) else 2
+        return -(n * np.log(1 - r2) + k * charge) / 2, np.ones(1), np.ones(1)
+    if k == 0:
+        return 0, np.ones(1), np.ones(1)
+    if isinstance(prior, bc.GPrior | bc.EmpiricalBayes):
+        f = r2 / k / ((1 - r2) / (df - k))
+        g = (prior.g or n) if isinstance(prior, bc.GPrior) else max(f - 1, 0)
+        return at(g), np.array([g / (1 + g)]), np.ones(1)
+    if getattr(prior, "laplace", False):
+
+        def laplace(power):
+            a, b, c, e = (df - k) / 2 - power, -df / 2, power - 1.5, 1 - r2
+            slope = lambda g: a / (1 + g) + b * e / (1 + g * e) + c / g + n / 2 / g**2  # noqa: E731
+            g = optimize.brentq(slope, 1e-6, 1e12, xtol=1e-14, rtol=1e-14)
+            bend = a / (1 + g) ** 2 + b * (e / (1 + g * e)) ** 2 + c / g**2 + n / g**3
+            peak = at(g) + log_density(prior, g, n) + power * np.log(g / (1 + g))
+            return peak + np.log(2 * np.pi / bend) / 2
+
+        return laplace(0), np.exp([laplace(1) - laplace(0)]), np.ones(1)
+    log_g, w = legendre()
+    g = np.exp(log_g)
+    terms = at(g) + log_density(prior, g, n) + log_g + np.log(w)
+    keep = terms > terms.max() - 30
+    return special.logsumexp(terms), (g / (1 + g))[keep], special.softmax(terms[keep])
+
+
+def prior_weight(model_prior, size, p, blocks):
+    if isinstance(model_prior, bc.Dilution):
+        q = [np.linalg.qr(block).Q for block in blocks]
+        determinant = np.linalg.det(np.hstack(q).T @ np.hstack(q)) if q else 1
+        return prior_weight(model_prior.base, size, p, blocks) * determinant**model_prior.power
+    if isinstance(model_prior, bc.BetaBinomial):
+        return stats.betabinom.pmf(size, p, model_prior.a, model_prior.b) / special.comb(p, size)
+    rate = getattr(model_prior, "rate", 0.5)
+    return rate**size * (1 - rate) ** (p - size)
+
+
+class Oracle:
+    """`blocks` holds each term's columns. `allowed` says whether a set of terms is a model."""
+
+    def __init__(self, blocks, y, prior, model_prior, w=None, allowed=lambda terms: True, forced=0):
+        blocks, self.n = [np.c_[block].astype(float) for block in blocks], len(y)
+        n, w = len(y), np.ones(len(y)) if w is None else w / np.mean(w)
+        x, root = np.hstack(blocks), np.sqrt(w)[:, None]
+        owner = np.repeat(range(len(blocks)), [block.shape[1] for block in blocks])
+        self.centre, self.y_mean = np.average(x, 0, w), np.average(y, weights=w)
+        self.x, yc = (x - self.centre) * root, (np.asarray(y) - self.y_mean) * root[:, 0]
+        self.least_squares, self.models = isinstance(prior, bc.BIC | bc.AIC), []
+        for member in map(np.array, itertools.product([False, True], repeat=len(blocks))):
+            xm = self.x[:, member[owner]]
+            k = xm.shape[1]
+            if not allowed(member) or k > n - 2 or (k and np.linalg.matrix_rank(xm, 1e-7) < k):
+                continue
+            estimate, inverse = np.zeros(len(owner)), np.zeros((len(owner), len(owner)))
+            estimate[member[owner]] = np.linalg.lstsq(xm, yc)[0]
+            inverse[np.ix_(member[owner], member[owner])] = np.linalg.inv(xm.T @ xm)
+            r2 = 1 - np.sum((yc - self.x @ estimate) ** 2) / (yc @ yc)
+            log_bf, s, chance = evidence(prior, r2, k, n, n - 1)
+            own = [self.x[:, owner == term] for term in np.flatnonzero(member)]
+            weight = prior_weight(model_prior, member.sum() - forced, len(blocks) - forced, own)
+            df = n - 1 - k * self.least_squares
+            scale2 = yc @ yc * (1 - s * r2) / df
+            self.models.append(
+                dict(
+                    member=member, weight=weight, log_bf=log_bf, estimate=estimate, inverse=inverse
+                )
+                | dict(s=s, chance=chance, df=df, scale2=scale2, r2=r2, k=k)
+            )
+        self.member, self.log_bf, weight = (self.field(f) for f in ("member", "log_bf", "weight"))
+        self.prior, self.p = weight / weight.sum(), special.softmax(self.log_bf + np.log(weight))
+        self.inclusion = self.p @ self.member
+
+    def field(self, name):
+        return np.array([model[name] for model in self.models])
+
+    def mixture(self, target, extra=0.0, offset=0.0, given=None):
+        """Return the weights, locations, scales and df of offset + target . beta + noise."""
+        parts = []
+        for p, m in zip(self.p, self.models, strict=True):
+            if given is None or m["member"][given]:
+                spread = m["s"] * (target @ m["inverse"] @ target) + extra
+                location = offset + m["s"] * (target @ m["estimate"])
+                parts.append(
+                    [p * m["chance"], location, np.sqrt(spread * m["scale2"]), m["df"] + 0 * spread]
+                )
+        w, location, scale, df = np.hstack(parts)
+        return w / w.sum(), location, scale, df
+
+    def describe(self, *args, level=0.95, **options):
+        """Return the mean, sd, lower and upper end of `mixture`."""
+        w, location, scale, df = self.mixture(*args, **options)
+        mean, inflation = w @ location, 1 if self.least_squares else df / (df - 2)
+        sd = np.sqrt(w @ ((location - mean) ** 2 + inflation * scale**2))
+
+        def excess(x, q):
+            return w @ special.stdtr(df, (x - location) / np.maximum(scale, 1e-100)) - q
+
+        tails = [] if level is None else [(1 - level) / 2, (1 + level) / 2]
+        bracket = mean - 50 * sd, mean + 50 * sd
+        return [mean, sd, *(optimize.brentq(excess, *bracket, (q,), sd * 1e-7) for q in tails)]
+
+    def coef(self, level=0.95, conditional=False):
+        rows = [self.describe(-self.centre, 1 / self.n, self.y_mean, level=level)]
+        for j, unit in enumerate(np.eye(len(self.centre))):
+            rows.append(self.describe(unit, level=level, given=j if conditional else None))
+        return np.array(rows)
+
+    def predict(self, x, noise=1.0, level=0.95):
+        extra = 1 / self.n + noise
+        return np.array(
+            [self.describe(row - self.centre, extra, self.y_mean, level=level) for row in x]
+        )
+
+    def log_score(self, row, y):
+        w, location, scale, df = self.mixture(row - self.centre, 1 + 1 / self.n, self.y_mean)
+        return np.log(w @ stats.t.pdf(y, df, location, scale))
+
+
+def brute(data, prior, model_prior, **options):
+    return Oracle(list(data.drop(columns="y").to_numpy().T), data.y, prior, model_prior, **options)
+
+
+def assert_same_posterior(table, expected, ends=0.02):
+    """Means and sds to 1e-6 of an sd, and interval ends to `ends` of one."""
+    error = abs(np.asarray(table) - expected) / expected[:, 1:2]
+    assert error[:, :2].max() < 1e-6
+    assert error.max() < ends
