@@ -12,10 +12,19 @@ endif
 # PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
 export PARAMS OUT
 
-.PHONY: all quick test lint bench accuracy baseline lab html clean help
+.PHONY: all quick answers test lint bench accuracy baseline lab html clean help
 
 all: $(ENV)  ## Run the notebooks that are out of date (other settings: PARAMS=my.yml OUT=runs/my)
 	@$(PY) -m bmacollin reproduce $${PARAMS:+--params="$$PARAMS"} $${OUT:+--out="$$OUT"}
+
+quick: $(ENV)  ## Run the thesis's notebooks on a small grid, into runs/quick
+	@$(PY) -m bmacollin reproduce --params params/quick.yml --out runs/quick
+
+answers: $(ENV)  ## Run the worked answers to the exercises
+	@$(PY) -m bmacollin reproduce --only answers
+
+html: $(ENV)  ## Render the notebooks as linked pages, into html/
+	@$(PY) -m bmacollin html
 
 test: $(ENV)  ## Run the tests
 	$(PY) -m pytest -q

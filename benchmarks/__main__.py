@@ -1,4 +1,7 @@
-"""Run every benchmark, or those named: `python -m benchmarks study`."""
+"""Run every benchmark, or those named: `python -m benchmarks study`.
+
+`accuracy` is not about speed and runs only when named.
+"""
 
 import importlib
 import os
@@ -8,7 +11,7 @@ import sys
 from benchmarks.timing import absent
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-for name in sys.argv[1:] or ["study"]:
+for name in sys.argv[1:] or ["study", "fit", "large", "interfaces"]:
     module = importlib.import_module(f"benchmarks.{name}")
     print(f"\n{module.__doc__}")
     module.run()

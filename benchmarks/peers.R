@@ -29,5 +29,50 @@ loop <- function(reps = 10000, n = 100) {
   }, 3) / reps
 }
 
+growth <- function(p) read.csv("data/raw/growth.csv", row.names = 1)[, 1:(p + 1)]
+
+enumerate <- function(data, prior) {
+  alpha <- if (prior == "JZS") 1 else nrow(data)
+  BAS::bas.lm(y ~ ., data, prior = prior, alpha = alpha, modelprior = BAS::uniform(),
+              n.models = 2^(ncol(data) - 1), method = "deterministic")
+}
+
+bas <- function(p, prior) {
+  data <- growth(p)
+  loadNamespace("BAS")
+  seconds(function() coef(enumerate(data, prior)), if (p > 15) 1 else 3)
+}
+
+bas_predict <- function(p) {
+  data <- growth(p)
+  fit <- enumerate(data, "g-prior")
+  seconds(function() predict(fit, data, se.fit = TRUE), 1)
+}
+
+bms <- function(p) {
+  data <- growth(p)
+  seconds(function() {
+    coef(BMS::bms(data, g = nrow(data), mprior = "uniform", mcmc = "enumerate", user.int = FALSE))
+  }, 1)
+}
+
+# Seconds per run times the mean variance, over seeds, of the inclusion probabilities.
+sampler <- function(peer, runs = 12, steps = 200000) {
+  data <- growth(41)
+  once <- function(seed) {
+    set.seed(seed)
+    if (peer == "BAS") {
+      BAS::bas.lm(y ~ ., data, prior = "g-prior", alpha = 1681, modelprior = BAS::uniform(),
+                  method = "MCMC", MCMC.iterations = steps, n.models = steps)$probne0.MCMC[-1]
+    } else {
+      fit <- BMS::bms(data, g = 1681, mprior = "uniform", mcmc = "bd", burn = 10000, iter = steps,
+                      nmodel = 0, user.int = FALSE)
+      coef(fit, order.by.pip = FALSE)[, "PIP"]
+    }
+  }
+  spent <- system.time(inclusion <- sapply(seq_len(runs), once))[["elapsed"]]
+  spent / runs * mean(apply(inclusion, 1, var))
+}
+
 result <- do.call(args[1], lapply(args[-1], type.convert, as.is = TRUE))
 cat("\n", format(result, digits = 6), "\n")

@@ -1,5 +1,6 @@
 from . import datasets as datasets
 from . import plots as plots
+from . import sklearn as sklearn
 from . import study as study
 from .diagnostics.report import Diagnosis as Diagnosis
 from .diagnostics.report import diagnose as diagnose
@@ -18,7 +19,10 @@ from .priors.models import BetaBinomial as BetaBinomial
 from .priors.models import Dilution as Dilution
 from .priors.models import ModelPrior as ModelPrior
 from .priors.models import Uniform as Uniform
+from .reading.table import read_table as read_table
 from .regression.estimates import Fit as Fit
 from .regression.fitting import fit as fit
 from .regression.models import jeffreys as jeffreys
 from .search.sampler import MCMC as MCMC
+
+__version__: str

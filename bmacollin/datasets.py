@@ -1,6 +1,5 @@
 """The example data sets. docs/data.md gives their sources and terms."""
 
-import hashlib
 import os
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bmacollin._common import check_choice
-from bmacollin.compendium.files import find
+from bmacollin.compendium.files import digest, find
 
 ROW_NAMES = {
     "usair": "city",
@@ -53,7 +52,7 @@ def _mortality_file() -> Path:
     if (folder := os.environ.get("BMACOLLIN_DATA")) and (
         path := Path(folder, "ex1217.rda")
     ).exists():
-        if hashlib.sha256(path.read_bytes()).hexdigest() != MORTALITY_SHA256:
+        if digest(path) != MORTALITY_SHA256:
             raise ValueError(f"{path} is not the file from Sleuth2 2.0-7: its checksum differs")
         return path
     pooch.get_logger().setLevel("WARNING")

@@ -125,3 +125,18 @@ def test_committed_notebooks_have_clean_outputs(path):
     outputs = [output for cell in cells for output in cell["outputs"]]
     assert not [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
     assert str(HOME) + "/" not in json.dumps([o.get("text", "") for o in outputs])
+
+
+def test_unavailable_data_skips_one_notebook_and_reports_its_rows(tmp_path, capsys):
+    fail = "from bmacollin.datasets import DataUnavailableError as E\nraise E('no network')"
+    card = b"source,notebook,verdict\nlecture,01_a,exact\nlecture,02_b,exact\n"
+    before = write_notebook(tmp_path, "01_a", "n = 1", fail).read_bytes()
+    write_notebook(tmp_path, "02_b", SAVE + f"save('data/tables/scorecard.csv', {card!r})")
+    assert main(["reproduce", str(tmp_path)]) == 0
+    out = capsys.readouterr().out
+    assert "NOT RERUN. no network" in out and "1 not rerun, 1 exact" in out
+    assert (tmp_path / "notebooks/01_a.ipynb").read_bytes() == before
+
+    (tmp_path / "data/tables/scorecard.csv").write_text("my edits")
+    assert main(["reproduce", str(tmp_path), "--only", "02"]) == 0
+    assert [p.read_text() for p in tmp_path.rglob("*.edited-*")] == ["my edits"]

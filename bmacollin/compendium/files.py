@@ -1,5 +1,6 @@
 """Where the compendium's files are, and which of them a notebook touches."""
 
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -23,6 +24,11 @@ def root() -> Path:
 def find(name: str) -> Path:
     """Return the path of an input: in this copy if it is there, or else as shipped."""
     return root() / name if (root() / name).exists() else HOME / name
+
+
+def digest(path: Path) -> str | None:
+    """Return a file's SHA-256, or None if there is no such file."""
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
 def write(path: Path, content: bytes) -> None:

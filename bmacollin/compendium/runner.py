@@ -17,12 +17,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bmacollin.compendium.execute import NotebookError, execute, parameter_names
-from bmacollin.compendium.files import write
+from bmacollin.compendium.files import digest, write
 from bmacollin.compendium.layout import copy_inputs, read_parameters
 
 
 def reproduce(
-    folder: Path, params: Path | None = None, out: Path | None = None, force: bool = False
+    folder: Path,
+    params: Path | None = None,
+    out: Path | None = None,
+    only: str | None = None,
+    force: bool = False,
 ) -> None:
     """Bring a copy of the compendium up to date, and print its scorecard.
 
@@ -34,11 +38,15 @@ def reproduce(
         A YAML file of settings. Only the notebooks that take settings are run, and the scorecard.
     out : Path, optional
         Where results go. With `params` the default is ``runs/<its name>``, and else `folder`.
+    only : str, optional
+        Run just the notebooks, numbered or not, whose names start like this.
     force : bool
         Run everything, and replace files in `out` even if they have been edited.
     """
     folder = folder.resolve()
-    notebooks = sorted(folder.glob("notebooks/[0-9][0-9]_*.ipynb"))
+    notebooks = sorted(folder.glob(f"notebooks/{only or '[0-9][0-9]_'}*.ipynb"))
+    if not notebooks and only:
+        raise ValueError(f"no notebook in {folder} has a name that starts with {only!r}")
     if not notebooks:
         raise ValueError(f"{folder} has no numbered notebooks. `bmacollin new DIR` lays them out.")
     settings: dict[Path, dict[str, Any]] = {path: {} for path in notebooks}
@@ -74,11 +82,8 @@ def reproduce(
                 raise
             status = f"NOT RERUN. {str(error).partition(f'{error.cause}: ')[2]}"
         print(f"{path.stem:<24}{status}", flush=True)
-    _print_scorecard(out / "data/tables/scorecard.csv", current)
-
-
-def _digest(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+    if not only:
+        _print_scorecard(out / "data/tables/scorecard.csv", current)
 
 
 def _stamp_path(notebook: Path, out: Path) -> Path:
@@ -92,7 +97,7 @@ def _stamp(notebook: Path, out: Path) -> dict[str, Any]:
 
 def _up_to_date(notebook: Path, key: str, out: Path) -> bool:
     stamp = _stamp(notebook, out)
-    unchanged = (_digest(out / name) == digest for name, digest in stamp["files"].items())
+    unchanged = (digest(out / name) == known for name, known in stamp["files"].items())
     return stamp.get("key") == key and _name(notebook, out) in stamp["files"] and all(unchanged)
 
 
@@ -105,19 +110,19 @@ def _protect_edits(out: Path, notebooks: list[Path], force: bool) -> None:
     for notebook in notebooks:
         copy = out / "notebooks" / notebook.name
         left = _stamp(notebook, out)["files"].get(_name(copy, out))
-        if not force and _digest(copy) not in (None, left):
+        if not force and digest(copy) not in (None, left):
             raise FileExistsError(f"{copy} has been edited. Move it, or replace it with --force.")
 
 
 def _run(notebook: Path, parameters: dict[str, Any], key: str, out: Path) -> None:
     """Execute a notebook, and only then move its results into place."""
-    target, before = out / "notebooks" / notebook.name, _digest(notebook)
+    target, before = out / "notebooks" / notebook.name, digest(notebook)
     for folder in (target.parent, out / "data/derived"):
         folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out / "data/derived") as name:
         stage = Path(name) / "stage"
         executed = execute(notebook, parameters, target.parent, Path(name))
-        if _digest(notebook) != before:
+        if digest(notebook) != before:
             raise NotebookError(f"{notebook.name} was edited while it ran. Run again.", "Edited")
         log = stage.with_suffix(".log").read_text(encoding="utf-8").splitlines()
         touched = {notebook, target, *map(Path, log), Path(__file__).with_name("files.py")}
@@ -125,10 +130,20 @@ def _run(notebook: Path, parameters: dict[str, Any], key: str, out: Path) -> Non
         for result in sorted(filter(Path.is_file, stage.rglob("*"))):
             place = out / result.relative_to(stage)
             place.parent.mkdir(parents=True, exist_ok=True)
+            left = _stamp(notebook, out)["files"].get(_name(place, out))
+            if left and place != target and digest(place) not in (None, left, digest(result)):
+                _set_aside(place)
             os.replace(result, place)
             touched.add(place)
-    files = {_name(path, out): _digest(path) for path in sorted(touched)}
+    files = {_name(path, out): digest(path) for path in sorted(touched)}
     write(_stamp_path(notebook, out), json.dumps({"key": key, "files": files}, indent=1).encode())
+
+
+def _set_aside(path: Path) -> None:
+    """Keep a result that someone has changed since we wrote it."""
+    kept = path.with_stem(f"{path.stem}.edited-{str(digest(path))[:6]}")
+    os.replace(path, kept)
+    print(f"{path.name} had been edited. That version is now {os.path.relpath(kept)}.")
 
 
 def _print_scorecard(path: Path, current: set[str]) -> None:

@@ -14,11 +14,9 @@ from bmacollin._common import Array, check_whole
 from bmacollin.diagnostics.collinearity import beyond_chance, cliques, inflation, links, similarity
 from bmacollin.diagnostics.trials import Trials
 from bmacollin.parallel import run_blocks
-from bmacollin.priors.mixtures import ZellnerSiow
-from bmacollin.priors.models import BetaBinomial, check_priors
 from bmacollin.regression.design import Design, as_frame
 from bmacollin.regression.estimates import Fit
-from bmacollin.regression.fitting import make_space
+from bmacollin.regression.fitting import prepare
 from bmacollin.search.space import Space
 from bmacollin.summary import listing, masked_sentences
 
@@ -123,26 +121,11 @@ def diagnose(
     return Diagnosis(pd.DataFrame(findings, columns=["kind", "terms", "message"]), terms, recovery)
 
 
-def _without_response(
-    data: Any,
-    prior: Any = ZellnerSiow(),
-    model_prior: Any = BetaBinomial(),
-    always: Any = (),
-    max_size: int | None = None,
-    weights: Any = None,
-    missing: str = "raise",
-) -> tuple[Design, Space]:
-    check_priors(prior, model_prior)
+def _without_response(data: Any, **options: Any) -> tuple[Design, Space]:
     data = as_frame(data, "subject, if it is not a fit,")
     name = "y" * (1 + max(map(len, data), default=0))  # unlike any column's
     placeholder = np.random.default_rng(2018).laplace(size=len(data))
-    design = Design(
-        f"{name} ~ .",
-        pd.concat([data, pd.Series(placeholder, data.index, name=name)], axis=1),
-        weights,
-        missing,
-    )
-    return design, make_space(design, prior, model_prior, always, max_size)
+    return prepare(f"{name} ~ .", data.assign(**{name: placeholder}), **options)
 
 
 def _from_x(

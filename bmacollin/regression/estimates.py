@@ -39,7 +39,7 @@ class Fit(Models):
 
     @cached_property
     def _brief(self) -> Mixture:
-        """Enough for predictions, on which the models mostly agree."""
+        """Enough for predictions on which the models mostly agree."""
         return Mixture(self._posterior, 2**12, cover_rare=False)
 
     def _in_blocks(self, work: Callable[[slice], Array], rows: int, mixture: Mixture) -> Array:
@@ -158,6 +158,16 @@ class Fit(Models):
         mean, square = self._linear(z, extra)
         return mixture.project(z, extra).matched(mean, np.sqrt(np.maximum(square - mean**2, 0)))
 
+    def _ends(self, mixture: Mixture, z: Array, extra: Array, level: float) -> Array:
+        """Return each row's lower end, upper end and `Students.diversity`."""
+
+        def work(rows: slice) -> Array:
+            students = self._predictive(mixture, z[rows], extra[rows])
+            ends = [students.quantile(np.full(len(z[rows]), q)) for q in _tails(level)]
+            return np.column_stack([*ends, students.diversity()])
+
+        return self._in_blocks(work, len(z), mixture)
+
     def predict(
         self,
         new: pd.DataFrame,
@@ -188,13 +198,10 @@ class Fit(Models):
         mean, square = self._linear(z, extra)
         table = {"mean": mean, "sd": np.sqrt(np.maximum(square - mean**2, 0))}
         if level is not None:
-            tails, mixture = _tails(level), self._brief
-
-            def ends(rows: slice) -> Array:
-                students = self._predictive(mixture, z[rows], extra[rows])
-                return np.column_stack([students.quantile(np.full(len(z[rows]), q)) for q in tails])
-
-            table["lower"], table["upper"] = self._in_blocks(ends, len(z), mixture).T
+            ends = self._ends(self._brief, z, extra, level)
+            if (diverse := ends[:, 2] > 0.7).any():  # the models disagree, so use more of them
+                ends[diverse] = self._ends(self._detailed, z[diverse], extra[diverse], level)
+            table["lower"], table["upper"], _ = ends.T
         return self._original_scale(table, new.index, centred=True)
 
     def log_score(self, new: pd.DataFrame, weights: Any = None) -> pd.Series:

@@ -73,18 +73,9 @@ def fit(
     ``P(model | y)`` is proportional to the model's prior weight times its Bayes factor. Models
     that are singular, or that have more than n - 2 columns, get prior zero.
     """
-    check_priors(prior, model_prior)
-    check_whole("seed", seed, 0)
-    check_jobs(jobs)
-    if not isinstance(search, MCMC):
-        check_choice("search", search, ("auto", "enumerate", "mcmc"))
-    design = Design(formula, data, weights, missing)
-    space = make_space(design, prior, model_prior, always, max_size)
-    if search == "enumerate" and space.count > ENUMERATION_LIMIT:
-        raise ValueError(
-            f"about 10^{len(str(space.count)) - 1} models are too many to enumerate (the limit is "
-            "2**32). Use search='mcmc', or set max_size."
-        )
+    design, space = prepare(
+        formula, data, prior, model_prior, always, max_size, weights, missing, search, seed, jobs
+    )
     notes = _notes(design, space)
     posterior: Posterior
     if search == "enumerate" or (search == "auto" and space.count <= AUTO_LIMIT):
@@ -98,7 +89,36 @@ def fit(
     return Fit(design, posterior, notes)
 
 
-def make_space(
+def prepare(
+    formula: str,
+    data: Any,
+    prior: Prior = ZellnerSiow(),
+    model_prior: ModelPrior = BetaBinomial(1, 1),
+    always: Any = (),
+    max_size: int | None = None,
+    weights: Any = None,
+    missing: str = "raise",
+    search: str | MCMC = "auto",
+    seed: int = 0,
+    jobs: int = -1,
+) -> tuple[Design, Space]:
+    """Do all of `fit` that comes before the search, which includes finding the user's mistakes."""
+    check_priors(prior, model_prior)
+    check_whole("seed", seed, 0)
+    check_jobs(jobs)
+    if not isinstance(search, MCMC):
+        check_choice("search", search, ("auto", "enumerate", "mcmc"))
+    design = Design(formula, data, weights, missing)
+    space = _space(design, prior, model_prior, always, max_size)
+    if search == "enumerate" and space.count > ENUMERATION_LIMIT:
+        raise ValueError(
+            f"about 10^{len(str(space.count)) - 1} models are too many to enumerate (the limit is "
+            "2**32). Use search='mcmc', or set max_size."
+        )
+    return design, space
+
+
+def _space(
     design: Design, prior: Prior, model_prior: ModelPrior, always: Any, max_size: int | None
 ) -> Space:
     """Describe the models of a design, refusing requests that leave no sensible answer."""

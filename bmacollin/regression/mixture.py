@@ -35,6 +35,12 @@ class Students(NamedTuple):
         square = (self.location - mean[:, None]) ** 2 + self.inflation * self.scale**2
         return mean, np.sqrt(np.sum(self.weight * square, axis=1))
 
+    def diversity(self) -> Array:
+        """Return how much the components' own interval ends vary, in sds of the mixture."""
+        spread = [a - np.sum(self.weight * a, axis=1)[:, None] for a in (self.location, self.scale)]
+        variance = np.sum(self.weight * (spread[0] ** 2 + 4 * spread[1] ** 2), axis=1)
+        return np.sqrt(variance) / self.moments()[1]
+
     def matched(self, mean: Array, sd: Array) -> "Students":
         """Shift and stretch to the exact mean and sd, which removes most resampling error."""
         own_mean, own_sd = self.moments()
@@ -46,7 +52,8 @@ class Students(NamedTuple):
         """Return the log density of each row's mixture at that row's x."""
         z, df = (x[:, None] - self.location) / self.scale, self.df
         log_t = -(df + 1) / 2 * np.log1p(z**2 / df) - np.log(df) / 2 - betaln(df / 2, 0.5)
-        return logsumexp(log_t - np.log(self.scale), b=self.weight, axis=1)
+        with np.errstate(divide="ignore"):
+            return logsumexp(log_t - np.log(self.scale) + np.log(self.weight), axis=1)
 
     def quantile(self, q: Array) -> Array:
         """Return each row's q-quantile, by Newton's method inside a shrinking bracket."""
