@@ -1,10 +1,12 @@
 """The example data sets. docs/data.md gives their sources and terms."""
 
 import os
+import warnings
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from tqdm import TqdmWarning
 
 from bmacollin._common import check_choice
 from bmacollin.compendium.files import digest, find
@@ -47,14 +49,13 @@ def load(name: str) -> pd.DataFrame:
 
 
 def _mortality_file() -> Path:
-    import pooch
-
-    if (folder := os.environ.get("BMACOLLIN_DATA")) and (
-        path := Path(folder, "ex1217.rda")
-    ).exists():
+    folder = os.environ.get("BMACOLLIN_DATA")
+    if folder and (path := Path(folder, "ex1217.rda")).exists():
         if digest(path) != MORTALITY_SHA256:
             raise ValueError(f"{path} is not the file from Sleuth2 2.0-7: its checksum differs")
         return path
+    with warnings.catch_warnings(action="ignore", category=TqdmWarning):  # it asks for ipywidgets
+        import pooch
     pooch.get_logger().setLevel("WARNING")
     get = partial(pooch.retrieve, fname="ex1217.rda", downloader=pooch.HTTPDownloader(timeout=4))
     try:

@@ -39,8 +39,8 @@ def masked_sentences(fit: Fit) -> list[tuple[tuple[str, ...], str]]:
         terms, most = tuple(fit.terms[i] for i in numbers), fit.inclusion.iloc[numbers].max()
         message = (
             f"{listing(terms)} mask each other: at least one is in the model with probability "
-            f"{probability:.3f}, yet none alone is above {most:.2f}. Report them as a group, and "
-            "do not drop them all."
+            f"{'over 0.999' if probability > 0.999 else f'{probability:.3f}'}, yet none alone is "
+            f"above {most:.2f}. Report them as a group, and do not drop them all."
         )
         found.append((terms, message))
     return found

@@ -1,6 +1,6 @@
 """Write data/baseline.json: our exact numbers, and the simulated ones over many seeds.
 
-It runs the notebooks' own cells, without the figures. Name notebooks to redo only those.
+It runs the notebooks' own cells. Name notebooks to redo only those.
 """
 
 import contextlib
@@ -32,6 +32,7 @@ def run(cells, name, seed):
 
 def summarise(cells, name):
     record = run(cells, name, seed=0)
+    cells = [cell for cell in cells if "book.figure(" not in cell.source]  # they are slow
     others = [run(cells, name, seed)["simulated"] for seed in SEEDS if record["simulated"]]
     for key in record["simulated"]:
         values = [other[key] for other in others]
@@ -45,10 +46,8 @@ if __name__ == "__main__":
     target = ROOT / "data/baseline.json"
     for path in sorted(Path().glob("[0-9]*.ipynb")):
         code = [c for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
-        code = [c for c in code if "book.figure(" not in c.source]
-        if any("book.record(" in c.source for c in code) and path.stem in (
-            sys.argv[1:] or path.stem
-        ):
+        wanted = path.stem in (sys.argv[1:] or [path.stem])
+        if wanted and any("book.record(" in c.source for c in code):
             print(path.stem, flush=True)
             record = summarise(code, path.stem)
             stored = json.loads(target.read_text()) | {path.stem: record}

@@ -58,7 +58,7 @@ def execute(source: Path, parameters: dict[str, Any], cwd: Path, scratch: Path) 
                 progress_bar=sys.stderr.isatty() and {"leave": False, "desc": source.stem},
                 stderr_file=sys.stderr,
                 coalesce_streams=True,
-                extra_arguments=[WATCH, "--log-level=ERROR"],
+                extra_arguments=[WATCH, "--log-level=CRITICAL"],
             )
     except (Exception, KeyboardInterrupt) as error:
         raise _locate(error, source, output) from error

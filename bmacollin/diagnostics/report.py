@@ -246,22 +246,15 @@ def _from_fit(fit: Fit, recovery: pd.DataFrame) -> Iterator[Finding]:
             ),
         )
     rates = recovery.recovered
-    advice = (
-        "So treat it as one candidate of many." if rates[0] < 0.5 else "The design can find it."
+    message = (
+        f"If the most probable model ({_model(best)}) were true, BMA would rank it first in about "
+        f"{rates[0]:.0%} of new responses for this X. "
     )
-    others = (
-        f" For the other plausible models the rate is at most {rates[1:].max():.0%}."
-        if len(rates) > 1
-        else ""
-    )
-    yield (
-        "recovery",
-        best,
-        (
-            f"If the most probable model ({_model(best)}) were true, BMA would rank it first in "
-            f"about {rates[0]:.0%} of new responses for this X. {advice}{others}"
-        ),
-    )
+    if others := [f"{rate:.0%}" for rate in rates[1:]]:
+        message += f"For other plausible models that is {listing(others)}. "
+    sure = rates.min() >= 0.5
+    message += "This X can tell them apart." if sure else "So treat it as one candidate of many."
+    yield "recovery", best, message
 
 
 def _model(terms: Sequence[str]) -> str:
