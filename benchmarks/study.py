@@ -1,5 +1,7 @@
 """The thesis's simulation."""
 
+from functools import partial
+
 import numpy as np
 
 import bmacollin as bc
@@ -28,4 +30,6 @@ def run():
         show(f"  peak memory, {reps} replicates", f"{peak:.0f} MiB", "under 1024")
     for p, cases in [(3, 1), (8, 200), (14, 2)]:
         s = bc.study.Scenarios(np.tile(np.arange(p) % 2 / 3, (cases, 1)), 0.5 * np.eye(p) + 0.5, 57)
-        show_time(f"simulate, p = {p}, {cases} cases", seconds(lambda s=s: bc.study.simulate(s)))
+        for call in (bc.study.simulate, bc.study.expect):
+            show_time(f"{call.__name__}, p = {p}, {cases} cases", seconds(partial(call, s), 3))
+    show_time("expect, 96,800 cases", seconds(lambda: bc.study.expect(grid), 1))

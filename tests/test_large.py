@@ -9,24 +9,24 @@ from oracle import PRIORS, collinear
 import bmacollin as bc
 
 
-def test_twenty_predictors_in_blocks_match_the_closed_form_for_an_orthogonal_design():
+def test_two_million_models_in_blocks_match_the_closed_form_for_an_orthogonal_design():
     rng = np.random.default_rng(0)
-    z = rng.normal(size=(60, 21))
+    z = rng.normal(size=(60, 22))
     x = np.linalg.qr(z - z.mean(axis=0)).Q
-    share = rng.dirichlet(np.ones(21)) * 0.7
+    share = rng.dirichlet(np.ones(22)) * 0.7
     share[-1] += 0.3
-    data = pd.DataFrame(x[:, :20]).add_prefix("x").assign(y=x @ np.sqrt(share))
+    data = pd.DataFrame(x[:, :21]).add_prefix("x").assign(y=x @ np.sqrt(share))
     fit = bc.fit("y ~ .", data, bc.GPrior(), bc.Uniform())
-    member = (np.arange(2**20)[:, None] >> np.arange(20) & 1).astype(bool)
-    p = 61 ** (-member.sum(axis=1) / 2) * (1 + 60 * (1 - member @ share[:20])) ** -29.5
+    member = (np.arange(2**21)[:, None] >> np.arange(21) & 1).astype(bool)
+    p = 61 ** (-member.sum(axis=1) / 2) * (1 + 60 * (1 - member @ share[:21])) ** -29.5
     p /= p.sum()
     assert fit.inclusion.to_numpy() == pytest.approx(p @ member)
     assert fit.coef(None)["mean"][1:].to_numpy() == pytest.approx(
-        60 / 61 * np.sqrt(share[:20]) * (p @ member)
+        60 / 61 * np.sqrt(share[:21]) * (p @ member)
     )
     assert list(fit.top(3000).probability) == pytest.approx(np.sort(p)[::-1][:3000])
-    assert fit.probability(any_of=["x0", "x19"]) == pytest.approx(
-        p[member[:, [0, 19]].any(axis=1)].sum()
+    assert fit.probability(any_of=["x0", "x20"]) == pytest.approx(
+        p[member[:, [0, 20]].any(axis=1)].sum()
     )
     assert fit.coef().equals(bc.fit("y ~ .", data, bc.GPrior(), bc.Uniform(), jobs=1).coef())
 
@@ -103,7 +103,7 @@ def test_more_predictors_than_rows_are_sampled_by_default():
 
 def test_a_dask_cluster_gives_identical_results():
     distributed = pytest.importorskip("distributed")
-    s, data = bc.study.thesis_grid()[::200], collinear(0, n=50, p=19)
+    s, data = bc.study.thesis_grid()[::200], collinear(0, n=50, p=21)
 
     def results():
         fit = bc.fit("y ~ .", data)

@@ -33,8 +33,9 @@ class Tree:
         self.space = space
 
     def blocks(self) -> list[tuple[bool, ...]]:
-        """Split the tree into blocks of at most a few million models."""
-        return list(self._split((), np.clip(self.space.count // 4, 2**17, 2**22)))
+        """Split the tree into blocks. Under a million models, workers cost more than they save."""
+        count = self.space.count
+        return list(self._split((), np.clip(count // 4, 2**18, 2**22))) if count > 2**20 else [()]
 
     def _split(self, decided: tuple[bool, ...], most: int) -> Iterator[tuple[bool, ...]]:
         s, term = self.space, len(decided)
