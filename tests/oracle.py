@@ -69,7 +69,7 @@ def evidence(prior, r2, k, n, df):
             peak = at(g) + log_density(prior, g, n) + power * np.log(g / (1 + g))
             return peak + np.log(2 * np.pi / bend) / 2
 
-        return laplace(0), np.exp([laplace(1) - laplace(0)]), np.ones(1)
+        return laplace(0), np.exp([min(laplace(1) - laplace(0), 0)]), np.ones(1)
     log_g, w = legendre()
     g = np.exp(log_g)
     terms = at(g) + log_density(prior, g, n) + log_g + np.log(w)

@@ -106,3 +106,9 @@ def test_recovery_matches_the_study_of_the_same_truth():
     rate = bc.study.simulate(s, 5000, intercept=True, design="fixed").selection_rate[0]
     assert 0.1 < rate < 0.9
     assert bc.diagnose(fit).recovery.recovered[0] == pytest.approx(rate, abs=0.08)
+
+
+def test_more_predictors_than_rows_under_the_default_priors():
+    data = collinear(0, n=12, p=20)
+    smallest = bc.diagnose(data.drop(columns="y")).terms["smallest effect"]
+    assert (smallest > 0.5).all()

@@ -8,7 +8,7 @@ import mpmath as mp
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import Oracle, assert_same_posterior, brute, collinear
+from oracle import PRIORS, Oracle, assert_same_posterior, brute, collinear
 
 import bmacollin as bc
 
@@ -291,3 +291,15 @@ def test_qualifications_survive_silenced_warnings():
     assert not fit.converged
     for words in ("exactly collinear", "dropped", "NOT converged"):
         assert words in " ".join(fit.summary().split()) and words in fit.summary()._repr_html_()
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+@pytest.mark.parametrize("n", [5, 7, 14])
+def test_a_close_fit_to_very_few_rows(prior, n):
+    data = collinear(n, n=n, p=3, signal=300)
+    fit = bc.fit("y ~ .", data, prior, max_size=3)
+    truth = Oracle(
+        [data[[c]].to_numpy() for c in fit.terms], data.y.to_numpy(), prior, fit.model_prior
+    )
+    assert list(fit.inclusion) == pytest.approx(list(truth.inclusion), abs=1e-6)
+    assert np.isfinite(fit.coef()).all(axis=None) and (fit.coef().sd > 0).all()

@@ -121,3 +121,11 @@ def test_a_dask_cluster_gives_identical_results():
     assert len({task["worker"] for task in stream.data}) == 2
     for here, there in zip(local, remote, strict=True):
         assert np.array_equal(here, there)
+
+
+def test_twins_with_overwhelming_evidence_keep_their_ratio():
+    # The only bridge between the twins is the null model, against which both have odds over e^600.
+    z = np.random.default_rng(0).normal(size=(5000, 3))
+    data = pd.DataFrame({"a": z[:, 0], "b": z[:, 0] + 0.05 * z[:, 1], "y": 3 * z[:, 0] + z[:, 2]})
+    exact, sampled = (bc.fit("y ~ .", data, max_size=1, search=s) for s in ("enumerate", "mcmc"))
+    assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)

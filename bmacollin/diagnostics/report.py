@@ -108,7 +108,7 @@ def diagnose(
     smallest = list(
         run_blocks(trials.smallest_effect, range(len(names)), jobs, "diagnosing", local=True)
     )
-    closest = [tuple(names[j] for j in np.argsort(-row)[:3] if row[j] > 0) for row in alike]
+    closest = [tuple(names[j] for j in np.argsort(-row)[:3] if row[j] > 1e-8) for row in alike]
     columns = {"VIF": vif, "stand-ins": closest, "correlation": alike.max(axis=1)}
     terms = pd.DataFrame(
         columns | {"smallest effect": smallest}, pd.Index(design.terms, name="term")

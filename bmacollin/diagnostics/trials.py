@@ -44,7 +44,7 @@ class Trials:
         for solved in solve(s, members, s.cross):
             c = with_y[solved.columns.T]
             b = np.ascontiguousarray(solved.least_squares()[1].T) @ c
-            explained = np.einsum("mk,mkd->md", c[..., 0], b), np.einsum("mkd,mkd->md", c, b)[:, 1:]
+            explained = (c[:, None, :, 0] @ b)[:, 0], np.sum(c * b, axis=1)[:, 1:]
             about = np.broadcast_arrays(
                 solved.rows, len(solved.columns), solved.size, solved.log_det
             )
@@ -55,9 +55,8 @@ class Trials:
             rss = b**2 * mixed[:, :1] + 2 * b * mixed[:, 1:] + pure
             rss /= b**2 * total[0][0] + 2 * b * total[0][1:] + total[1]
             scores = np.full((members.shape[0], noise.shape[1]), -np.inf)
-            scores[rows] = s.score(rss.clip(1e-14, 1), k[:, None], size[:, None], log_det[:, None])[
-                0
-            ]
+            rss = rss.clip(s.least_rss, 1)
+            scores[rows], _ = s.score(rss, k[:, None], size[:, None], log_det[:, None])
             return scores
 
         return at

@@ -41,18 +41,19 @@ class MixtureOfG(Prior):
         whose width is about ``sqrt(2 / k)``.
         """
         step = min(0.4, 1.3 / np.sqrt(sizes + 3)) / fineness
-        log_g = np.arange(-25, np.log(n + n * f.max()) + 42, step)
+        furthest = np.log(n + n * f.max())  # no peak lies beyond it
+        log_g = np.arange(-25, furthest + 42, step)
         g = np.exp(log_g)
         t = 1 / (1 + g)
         shared = _log_likelihood(g, f[:, None], 0, df) + self.log_density(g, n) + log_g
         # Each further column multiplies the integrand by sqrt(t), so eight sizes and their
         # moments share one exponential.
         powers = step * t[:, None] ** (np.arange(12) / 2)
-        bands = []
+        bands, floor = [], -50 - 6 * furthest  # negligible at any power; underflow is slow
         for k in range(1, sizes + 1, 8):
             log_integrand = shared + k / 2 * np.log(t)
             peak = log_integrand.max(axis=1, keepdims=True)
-            sums = np.exp(np.maximum(log_integrand - peak, -200)) @ powers
+            sums = np.exp(np.maximum(log_integrand - peak, floor)) @ powers
             total = sums[:, :8]
             bands.append(
                 np.dstack([peak + np.log(total), sums[:, 2:10] / total, sums[:, 4:] / total])
@@ -91,6 +92,16 @@ class ZellnerSiow(MixtureOfG):
     def log_density(self, g: Array, n: int) -> Array:
         return np.log(n / (2 * np.pi)) / 2 - 1.5 * np.log(g) - n / (2 * g)
 
+    def for_sample(self, n: int, df: int) -> Callable[[Array, Array], Evidence]:
+        table = super().for_sample(n, df)
+
+        def capped(rss: Array, k: Array) -> Evidence:
+            """In a nearly saturated model, Laplace's shrinkage can come out above 1."""
+            log_bayes_factor, t, _ = table(rss, k)
+            return Evidence(log_bayes_factor, t := np.maximum(t, 0), t**2)
+
+        return capped if self.laplace else table
+
     def integrate(self, f: Array, sizes: int, n: int, df: int, fineness: int) -> Array:
         if not self.laplace:
             return super().integrate(f, sizes, n, df, fineness)
@@ -103,8 +114,8 @@ class ZellnerSiow(MixtureOfG):
         """Approximate the log integral, with the integrand multiplied by (g / (1 + g))^power."""
         # Up to a constant, the log integrand is a log(1 + g) + b log(1 + f + g) + c log g - n / 2g.
         a, b, c = (df - k) / 2 - power, -df / 2, power - 1.5
-        log_g, half = np.full((len(f), len(k)), 20.0), 20.0
-        for _ in range(56):  # bisection for the mode, with the slope in a form that does not cancel
+        log_g, half = np.full((len(f), len(k)), 30.0), 30.0
+        for _ in range(57):  # bisection for the mode, with the slope in a form that does not cancel
             g = np.exp(log_g)
             slope = (a + b - b * f / (1 + f + g)) / (1 + g) + c / g + n / (2 * g**2)
             log_g, half = log_g + half * np.sign(slope), half / 2

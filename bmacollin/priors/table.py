@@ -54,7 +54,10 @@ class EvidenceTable:
             between = (nodes[1:] + nodes[:-1]) / 2
             truth = exact(between, doubling + 2).T
             error = abs(np.array(_look_up(table, between / reach, np.c_[1 : sizes + 1])) - truth)
-            if np.all(error[0] < TOLERANCE) and np.all(error[1:] < TOLERANCE * truth[1] + 1e-12):
+            # Laplace's t can cross zero, where a relative error means nothing.
+            scale = np.where(truth[1].min(axis=1, keepdims=True) < -1e-9, 1, truth[1])
+            allowed = TOLERANCE * scale + 1e-12 + 1e-14 * abs(truth[0])  # the rest is rounding
+            if np.all(error[0] < TOLERANCE) and np.all(error[1:] < allowed):
                 return table
         raise ValueError("the prior on g is too narrow or too rough to integrate accurately")
 

@@ -137,13 +137,14 @@ class Mixture:
 
     def project(self, targets: Array, extra: Array) -> Students:
         """Return the distribution of ``target . beta``, plus noise of variance ``extra sigma²``."""
-        models = np.arange(self.members.shape[0])
-        centre, spread = np.empty((2, len(models), len(targets)))
+        # The null model keeps its zeros: einsum over an empty axis can read stray memory.
+        models = np.flatnonzero(self.members.sum(axis=1))
+        centre, spread = np.zeros((2, self.members.shape[0], len(targets)))
         by_column = np.ascontiguousarray(targets.T)
         for rows, columns, estimate, inverse in self._solutions(models):
             x = by_column[columns]
-            centre[rows] = np.einsum("mk,mkr->mr", estimate, x)
-            spread[rows] = np.einsum("mkr,mkr->mr", inverse @ x, x)
+            centre[models[rows]] = np.einsum("mk,mkr->mr", estimate, x)
+            spread[models[rows]] = np.einsum("mkr,mkr->mr", inverse @ x, x)
         centre, spread = (a.T.take(self.model, axis=1) * (1 - self.t) for a in (centre, spread))
         # The floor turns a point mass into a component that is merely very narrow.
         scale = np.sqrt(np.maximum((spread + extra[:, None]) * self.scale2, 1e-200))

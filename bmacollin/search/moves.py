@@ -86,8 +86,11 @@ class Mover:
         key = np.bitwise_xor.reduce(chains.member * self.salt, axis=1)
         for step in range(length):
             near, member = chains.neighbours(), chains.member
-            odds = np.exp((near.log_posterior - chains.log_posterior[:, None]).clip(-600, 600))
-            odds *= near.allowed
+            log_odds = (near.log_posterior - chains.log_posterior[:, None]) * near.allowed
+            if log_odds.max() > 600:
+                # Such a model has no weight, but the ratios of its odds say where to go next.
+                log_odds -= np.maximum(log_odds.max(axis=1, keepdims=True) - 600, 0)
+            odds = np.exp(np.maximum(log_odds, -600)) * near.allowed
             both = 1 + odds
             held, lacked = np.maximum(member, odds * ~member), np.maximum(~member, odds * member)
             # Each part satisfies rate(a to b) / rate(b to a) = odds, as detailed balance requires.

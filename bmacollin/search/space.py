@@ -126,9 +126,14 @@ class Space:
             log_posterior += self.model_prior.power * log_det
         return log_posterior, evidence
 
+    @property
+    def least_rss(self) -> float:
+        """The smallest 1 - R² that rounding error leaves meaningful."""
+        return max(1e-11, 1e-13 * self.n)
+
     def checked(self, rss: Array, k: Array) -> Array:
         """Return `rss` kept positive, refusing a fit so close that rounding error would rule."""
-        least = max(1e-11, 1e-13 * self.n)
+        least = self.least_rss
         if rss.min(initial=1) >= least:
             return rss
         # A nearly saturated model can fit that well by chance.
