@@ -166,20 +166,15 @@ def overview(fit: Fit, axes: Any = None) -> Array:
     second.plot(
         top.index, top.probability.cumsum(), color=BLUE, marker="o" if len(top) < 100 else ""
     )
-    second.set(
-        xlabel="Rank of model", ylabel="Cumulative probability", xscale="log", ylim=(0, 1.03)
-    )
+    second.set(xlabel="Rank of model", ylabel="Cumulative probability", ylim=(0, 1.03))
+    second.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(top) >= 100:
+        second.set_xscale("log")
     second.set_title(f"Model probabilities{which}")
 
     size = top.terms.map(len) + np.random.default_rng(0).uniform(-0.2, 0.2, len(top))
-    third.plot(
-        size,
-        top["log BF vs null"],
-        "o",
-        alpha=np.clip(500 / len(top), 0.1, 0.8),
-        markersize=3,
-        **dots,
-    )
+    crowd = {"alpha": np.clip(500 / len(top), 0.1, 0.8), "markersize": 5 if len(top) < 100 else 3}
+    third.plot(size, top["log BF vs null"], "o", **crowd, **dots)
     third.xaxis.set_major_locator(MaxNLocator(integer=True))
     third.set(
         xlabel="Number of terms",

@@ -106,6 +106,7 @@ def test_other_parameters_go_to_their_own_folder(tmp_path, capsys):
         ("n: fifty", "n must be a whole number"),
         ("correlations: [0.5, 1]", "each of correlations"),
         ("betas: [0, 1]", "must not hold 0"),
+        ("n: 1000000", "at most 100,000"),
         ("n = 50", "name: value"),
         ("n: [", "not valid YAML"),
     ],

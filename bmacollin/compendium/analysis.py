@@ -4,6 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 import bmacollin as bc
 from bmacollin._common import suggest
 from bmacollin.compendium.execute import execute, nbformat
@@ -49,7 +51,10 @@ def analyse(file: Path, formula: str, out: Path, force: bool, **options: Any) ->
         "prior": named(options["prior"], PRIORS),
         "model_prior": named(options["model_prior"], MODEL_PRIORS),
     }
-    prepare(formula, bc.read_table(file, **reading), **options | priors)  # mistakes stop it here
+    data = bc.read_table(file, **reading)
+    if isinstance(data.index, pd.RangeIndex):
+        data.index += 1  # an error counts the rows as a person would
+    prepare(formula, data, **options | priors)  # mistakes stop it here
     files = {file.name: file.read_bytes(), "analysis.ipynb": b"", "report.html": b""}
     refuse_edited(files, out, force)
 

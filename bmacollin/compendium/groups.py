@@ -40,6 +40,9 @@ def densities(ax: Axes, values: Array, group: Array, xlabel: str, limit: float) 
 
     The scale is logarithmic, or the peak of SS at zero would flatten every other curve.
     """
+    limit = max(limit, 1e-6)
+    ax.set(xlim=(-limit, limit), ylim=(0.02 / limit, 25 / limit))
+    ax.set(xlabel=xlabel, ylabel="Density (log scale)", yscale="log")
     edges = np.linspace(-limit, limit, 802)
     for (name, sample), dashes in zip(
         split(values, group).items(), "- -- -. -".split(), strict=True
@@ -48,8 +51,6 @@ def densities(ax: Axes, values: Array, group: Array, xlabel: str, limit: float) 
         smooth = gaussian_filter1d(heights, 8, mode="constant")
         ax.plot((edges[1:] + edges[:-1]) / 2, smooth, dashes, color=GROUP_COLOURS[name], label=name)
     ax.axvline(0, **REFERENCE)
-    ax.set(xlabel=xlabel, ylabel="Density (log scale)", yscale="log")
-    ax.set(xlim=(-limit, limit), ylim=(0.02 / limit, 25 / limit))
 
 
 def agreement(x: Array, y: Array, group: Array, xlabel: str, ylabel: str) -> Figure:

@@ -13,6 +13,7 @@ from bmacollin.compendium.files import HOME, digest, write
 
 INPUTS = ("data/raw/*", "data/published/*", "data/baseline.json")
 RECORDS = "data/tables/numbers/*"
+MAX_ROWS = 100_000
 MANIFEST = ".bmacollin.json"  # the hashes of the files that we left in a folder
 
 
@@ -84,6 +85,8 @@ def read_parameters(path: Path, known: set[str]) -> dict[str, Any]:
     check_whole("reps", values.get("reps", 2), 2)
     grid = {"n", "sigma", "betas", "correlations", "r23_points"}
     scenarios = thesis_grid(**{name: values[name] for name in grid & set(values)})
+    if scenarios.n > MAX_ROWS:
+        raise ValueError(f"{path}: n can be at most {MAX_ROWS:,}, as some notebooks draw the rows")
     if not scenarios.beta[:, :2].all():
         raise ValueError(f"{path}: betas must not hold 0, as the true model has both X1 and X2")
     return values

@@ -22,6 +22,7 @@ pre { font-size: 13px; line-height: 1.4; margin: 0; padding: .6rem }
 code { font-size: .9em } img { max-width: 100% } .anchor-link, .prompt { display: none }
 .input_area { background: #f6f7f8; margin: .6rem 0 }
 .input_area, .output_subarea, math[display=block] { overflow-x: auto }
+math { font-family: "Latin Modern Math", "DejaVu Math TeX Gyre", math }
 math[display=block] { margin: .8em 0; padding: .3em 0 }
 table { border-collapse: collapse; border: 0; font-size: 14px; margin: .6rem 0 }
 th, td { border: 0; border-bottom: 1px solid #ddd; padding: .25rem .6rem }

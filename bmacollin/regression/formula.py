@@ -78,9 +78,8 @@ class Formula:
             ):
                 return match[0]
             hint = suggest(name, self.alias)
-            ticks = (
-                " Put a name with spaces in `backticks`." if re.search(r"'.*\w \w.*'", hint) else ""
-            )
+            odd = re.search(r"mean '[\w.]*[^\w.']", hint)
+            ticks = " Put a name with spaces or symbols in `backticks`." if odd else ""
             raise ValueError(f"the data has no column {name!r}. {hint}{ticks}")
 
         return TOKEN.sub(replace, text)
