@@ -7,6 +7,7 @@ import pytest
 from oracle import PRIORS, collinear
 
 import bmacollin as bc
+from bmacollin.search.chains import Chains
 
 
 def test_two_million_models_in_blocks_match_the_closed_form_for_an_orthogonal_design():
@@ -129,3 +130,18 @@ def test_twins_with_overwhelming_evidence_keep_their_ratio():
     data = pd.DataFrame({"a": z[:, 0], "b": z[:, 0] + 0.05 * z[:, 1], "y": 3 * z[:, 0] + z[:, 2]})
     exact, sampled = (bc.fit("y ~ .", data, max_size=1, search=s) for s in ("enumerate", "mcmc"))
     assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
+
+
+@pytest.mark.parametrize("gap", [0.05, 0.01, 1e-3, 1e-4])
+def test_rounding_error_does_not_grow_as_twins_swap(gap):
+    z = np.random.default_rng(0).normal(size=(100, 3))
+    data = pd.DataFrame({"a": z[:, 0], "b": z[:, 0] + gap * z[:, 1], "y": z[:, 0] + z[:, 2]})
+    exact, sampled = (bc.fit("y ~ .", data, search=s) for s in ("enumerate", "mcmc"))
+    assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
+    chains = Chains(exact._posterior.space, 1)
+    scores = []
+    for term in [0, 1] * 19:  # through a, ab, b and the null model, again and again
+        near = chains.neighbours()
+        scores.append(near.log_posterior[0])
+        chains.flip(np.array([term]), np.array([True]), near)
+    assert np.array(scores[4:]) == pytest.approx(np.array(scores[:-4]), abs=1e-4)

@@ -15,6 +15,7 @@ from bmacollin.kernel import eliminate
 from bmacollin.search.space import SINGULAR, Space
 
 REFRESH = 40  # sweeps between fresh starts
+FRAGILE = 1e5  # dropping a column with a larger VIF cancels too many digits to go on from
 
 
 class Neighbours(NamedTuple):
@@ -67,7 +68,8 @@ class Chains:
         u = self.space.cross[column] - (amounts[:, None] @ changes)[:, 0]
         sign = (1 - 2 * self.swept[at]) * active  # 1 to add, -1 to drop, 0 to stay
         pivot = np.where(active, self.diagonal[at], 1)
-        u[at] = pivot - sign
+        # Use the entries that we keep. A gap between two copies would grow with each tiny pivot.
+        u[at], u[:, -1] = pivot - sign, self.with_y[at]
         self.changes[:, self.used], self.weights[:, self.used] = u, active / pivot
         scaled = u * self.weights[:, self.used, None]
         slope = self.with_y[at] / pivot
@@ -83,6 +85,8 @@ class Chains:
         self.swept[at] += sign
         self.log_det += np.log(abs(pivot))
         self.used += 1
+        if pivot.min() < -FRAGILE:
+            self.stale_at = 0
 
     def neighbours(self) -> Neighbours:
         """Score every model that is one flip away."""
