@@ -37,3 +37,33 @@ def suggest(name: object, known: Iterable[str]) -> str:
         return f"Did you mean {names[close[0]]!r}?"
     shown = ", ".join(map(repr, list(names.values())[:12]))
     return f"The choices are {shown}{', ...' if len(names) > 12 else '.'}"
+
+
+class DataError(ValueError):
+    """Everything that is wrong with some data, and the call that would work.
+
+    Attributes
+    ----------
+    problems : list of str
+        One sentence for each.
+    formula : str or None
+        A formula to use instead, if that is part of the cure.
+    options : dict
+        Arguments to add, such as ``{"missing": "drop"}``.
+    """
+
+    def __init__(
+        self, problems: list[str], formula: str | None = None, options: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(problems, formula, options)
+        self.problems = problems
+        self.formula = formula
+        self.options = options or {}
+
+    def __str__(self) -> str:
+        lines = self.problems
+        if len(lines) > 1:
+            lines = [f"the data has {len(lines)} problems:", *(f"- {line}" for line in lines)]
+        changes = [f"the formula {self.formula!r}"] if self.formula else []
+        changes += [f"{name}={value!r}" for name, value in self.options.items()]
+        return "\n".join([*lines, f"Try again with {' and '.join(changes)}."] if changes else lines)
