@@ -12,7 +12,7 @@ endif
 # PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
 export PARAMS OUT
 
-.PHONY: all quick answers test lint bench accuracy baseline lab html clean help
+.PHONY: all quick answers test lint bench accuracy baseline hashes lab html clean help
 
 all: $(ENV)  ## Run the notebooks that are out of date (other settings: PARAMS=my.yml OUT=runs/my)
 	@$(PY) -m bmacollin reproduce $${PARAMS:+--params="$$PARAMS"} $${OUT:+--out="$$OUT"}
@@ -42,6 +42,9 @@ accuracy: $(ENV)  ## Measure the error of intervals, the sampler, expect and the
 
 baseline: $(ENV)  ## Store our numbers afresh, over 100 seeds, after a deliberate change
 	$(PY) tests/make_baseline.py
+
+hashes: $(ENV)  ## List the present notebooks and results as shipped, before you commit them
+	$(PY) -m bmacollin.compendium.shipped
 
 lab: $(ENV)  ## Open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 $(PY) -m jupyterlab notebooks

@@ -1,8 +1,8 @@
 """What a notebook calls to show and save its figures, tables and numbers."""
 
 import json
+from collections.abc import Mapping
 from io import BytesIO
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,6 +11,7 @@ from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 from PIL import Image as Pillow
 
+from bmacollin.compendium import tables
 from bmacollin.compendium.files import save
 from bmacollin.style import STYLE
 
@@ -29,14 +30,16 @@ def say(text: str) -> None:
 
 def figure(fig: Figure, name: str | None = None) -> None:
     """Show a figure and, if it has a name, save it under ``figures/`` as PNG and PDF."""
-    png, pdf, small = BytesIO(), BytesIO(), BytesIO()
+    png = BytesIO()
     fig.savefig(png, format="png", dpi=220, metadata={"Software": None})
     if name:
+        pdf = BytesIO()
         fig.set_layout_engine("none")  # the PDF reuses the layout
         fig.savefig(pdf, format="pdf", dpi=220, metadata={"CreationDate": None})
         save(f"figures/{name}.png", png.getvalue())
         save(f"figures/{name}.pdf", pdf.getvalue())
     plt.close(fig)
+    small = BytesIO()
     Pillow.open(png).convert("RGB").reduce(2).save(small, format="png")
     display(Image(small.getvalue()))
 
@@ -44,30 +47,34 @@ def figure(fig: Figure, name: str | None = None) -> None:
 def table(frame: pd.DataFrame, name: str, latex: pd.DataFrame | None = None) -> pd.DataFrame:
     """Save a table under ``data/tables/`` as CSV and LaTeX, and return it for display.
 
-    Text is escaped. `latex` is a version of the table whose cells are already LaTeX.
+    Text stays text in both. `latex` is a version of the table whose cells are already LaTeX.
     """
-    save(f"data/tables/{name}.csv", frame.to_csv(float_format="%.6g", lineterminator="\n").encode())
-    source = frame if latex is None else latex
-    tex = source.to_latex(escape=latex is None, float_format="%.4g", na_rep="")
+    source = tables.escaped(frame) if latex is None else latex
+    tex = source.to_latex(escape=False, float_format="%.4g", na_rep="")
+    save(f"data/tables/{name}.csv", tables.to_csv(frame).encode())
     save(f"data/tables/{name}.tex", tex.encode())
     return frame
 
 
 def record(
     notebook: str,
-    settings: dict[str, Any],
-    exact: dict[str, Any],
-    simulated: dict[str, Any] | None = None,
+    settings: Mapping[str, object],
+    exact: Mapping[str, float | str],
+    simulated: Mapping[str, float | str] | None = None,
 ) -> None:
     """Save a notebook's numbers for the scorecard, with the settings that gave them."""
-
-    def plain(value: Any) -> Any:
-        # Ten digits, so that the last bits of another machine's arithmetic leave the file alone.
-        return value if isinstance(value, str) else float(f"{value:.10g}")
-
     numbers = {
-        kind: {key: plain(value) for key, value in values.items()}
-        for kind, values in (("exact", exact), ("simulated", simulated or {}))
+        "settings": settings,
+        "exact": _rounded(exact),
+        "simulated": _rounded(simulated or {}),
     }
-    text = json.dumps({"settings": settings, **numbers}, indent=1, default=lambda a: a.tolist())
+    text = json.dumps(numbers, indent=1, default=lambda array: array.tolist())
     save(f"data/tables/numbers/{notebook}.json", f"{text}\n".encode())
+
+
+def _rounded(numbers: Mapping[str, float | str]) -> dict[str, float | str]:
+    """Keep ten digits, so that another machine's last bits leave the file alone."""
+    return {
+        name: value if isinstance(value, str) else float(f"{value:.10g}")
+        for name, value in numbers.items()
+    }

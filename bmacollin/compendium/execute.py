@@ -1,21 +1,26 @@
 """Run one notebook with papermill, so that the same inputs give the same file."""
 
+from __future__ import annotations
+
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import lazy_loader
 
 from bmacollin.compendium.files import PACKAGE, STAGE
 
-# These take seconds to import, which a run with nothing to do need not wait for.
-nbformat, papermill = lazy_loader.load("nbformat"), lazy_loader.load("papermill")
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
-WATCH = "--IPKernelApp.exec_lines=__import__('bmacollin.compendium.files', fromlist='_').watch()"
+# These take seconds to import, which a run with nothing to do need not wait for.
+nbformat = lazy_loader.load("nbformat")
+papermill = lazy_loader.load("papermill")
 
 
 class NotebookError(RuntimeError):
@@ -26,11 +31,11 @@ class NotebookError(RuntimeError):
         self.cause = cause
 
 
-def read(path: Path) -> Any:
+def read(path: Path) -> NotebookNode:
     """Read a notebook, naming it if it is damaged."""
     try:
         return nbformat.read(path, as_version=4)
-    except ValueError as error:
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
         raise ValueError(f"{path} is not a valid notebook") from error
 
 
@@ -39,37 +44,64 @@ def parameter_names(path: Path) -> set[str]:
     return set(papermill.inspect_notebook(read(path)))
 
 
-def execute(source: Path, parameters: dict[str, Any], cwd: Path, scratch: Path) -> bytes:
+def execute(source: Path, parameters: Mapping[str, object], cwd: Path, scratch: Path) -> bytes:
     """Return the executed notebook. The results that it saves wait in ``scratch/stage``.
 
-    Warnings and progress bars go to the terminal, and are left out of the notebook.
+    Only its outputs change, and a cell is added if there are `parameters`. Warnings and progress
+    bars go to the terminal, and are left out of the notebook.
     """
-    original, output = read(source), scratch / "running.ipynb"
+    notebook = read(source)
+    # papermill rewrites metadata, so it gets a copy whose cells say where they came from.
+    copy = deepcopy(notebook)
+    for position, cell in enumerate(copy.cells):
+        cell.metadata.position = position
+    where = "before its first cell"
+
+    def note_cell(cell: NotebookNode, cell_index: int) -> None:
+        nonlocal where
+        first_line = cell.source.strip().partition("\n")[0][:60]
+        if "position" in cell.metadata:  # counted as in JupyterLab's status bar
+            where = f"cell {cell.metadata.position + 1} ({first_line})"
+
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         with _kernel_environment(scratch):
-            notebook = papermill.execute_notebook(
-                original,
-                str(output).replace("{", "{{").replace("}", "}}"),  # papermill formats paths
-                parameters,
+            executed = papermill.execute_notebook(
+                copy,
+                None,
+                dict(parameters),
                 cwd=cwd,
                 kernel_name="python3",
-                request_save_on_cell_execute=True,
+                language="python",
                 progress_bar=sys.stderr.isatty() and {"leave": False, "desc": source.stem},
                 stderr_file=sys.stderr,
                 coalesce_streams=True,
-                extra_arguments=[WATCH, "--log-level=CRITICAL"],
+                on_cell_start=note_cell,
+                extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
             )
+    except papermill.PapermillExecutionError as error:
+        message = f"{source.name}, {where}: {error.ename}: {error.evalue}"
+        raise NotebookError(message, error.ename) from error
     except (Exception, KeyboardInterrupt) as error:
-        raise _locate(error, source, output) from error
-    notebook.metadata = original.metadata
-    for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            cell.id = "injected-parameters"
-        if cell.cell_type == "code":
-            cell.outputs = [out for out in cell.outputs if out.get("name") != "stderr"]
+        message = f"{source.name}, {where}: stopped. {error}".strip()
+        raise NotebookError(message, type(error).__name__) from error
+    notebook.cells = [_with_outputs(cell, notebook) for cell in executed.cells]
     return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _with_outputs(executed: NotebookNode, notebook: NotebookNode) -> NotebookNode:
+    """Return the cell of `notebook` that was executed, with its new outputs."""
+    if "position" in executed.metadata:
+        cell = notebook.cells[executed.metadata.position]
+    else:
+        name = "injected-parameters"
+        cell = nbformat.v4.new_code_cell(executed.source, id=name, metadata={"tags": [name]})
+        if notebook.nbformat_minor < 5:  # cells had no ids
+            del cell["id"]
+    if cell.cell_type == "code":
+        cell.execution_count = executed.execution_count
+        cell.outputs = [output for output in executed.outputs if output.get("name") != "stderr"]
+    return cell
 
 
 @contextmanager
@@ -86,19 +118,3 @@ def _kernel_environment(scratch: Path) -> Iterator[None]:
     finally:
         os.environ.clear()
         os.environ.update(before)
-
-
-def _locate(error: BaseException, source: Path, output: Path) -> NotebookError:
-    """Say which cell was running, counting cells as JupyterLab's status bar does."""
-    cells = read(output).cells if output.exists() else []
-    cells = [
-        cell for cell in cells if "papermill-error-cell-tag" not in cell.metadata.get("tags", ())
-    ]
-    started = [cell for cell in cells if cell.metadata.get("papermill", {}).get("start_time")]
-    where = f"{source.name}, before its first cell"
-    if started:
-        first_line = started[-1].source.strip().partition("\n")[0][:60]
-        where = f"{source.name}, cell {len(started)} ({first_line})"
-    if isinstance(error, papermill.PapermillExecutionError):
-        return NotebookError(f"{where}: {error.ename}: {error.evalue}", error.ename)
-    return NotebookError(f"{where}: stopped. {error}".strip(), type(error).__name__)

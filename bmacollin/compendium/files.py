@@ -1,10 +1,9 @@
-"""Where the compendium's files are, and which of them a notebook touches."""
+"""Where the compendium's files are, and how they are read and written."""
 
 import hashlib
+import json
 import os
-import sys
 from pathlib import Path
-from typing import Any
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -13,6 +12,10 @@ HOME = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 
 # The runner names a folder here. Results wait in it until their notebook has run to the end.
 STAGE = "BMACOLLIN_STAGE"
+
+# What the shipped notebooks read: data, modules beside them, and earlier notebooks' numbers.
+INPUTS = ("data/raw/**/*", "data/published/**/*", "data/baseline.json", "notebooks/**/*.py")
+RECORDS = "data/tables/numbers/*.json"
 
 
 def root() -> Path:
@@ -26,9 +29,30 @@ def find(name: str) -> Path:
     return root() / name if (root() / name).exists() else HOME / name
 
 
+def matching(folder: Path, *patterns: str) -> list[str]:
+    """Return the names, relative to `folder`, of the files that match any of the patterns."""
+    paths = {path for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
+    names = sorted(path.relative_to(folder).as_posix() for path in paths)
+    return [name for name in names if ".edited-" not in name and ".ipynb_checkpoints" not in name]
+
+
 def digest(path: Path) -> str | None:
     """Return a file's SHA-256, or None if there is no such file."""
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
+def read_notes(path: Path) -> dict:
+    """Read one of our JSON files of hashes. A missing or damaged one vouches for nothing."""
+    try:
+        notes = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return notes if isinstance(notes, dict) else {}
+
+
+def write_notes(path: Path, notes: dict) -> None:
+    """Write a JSON file of hashes."""
+    write(path, f"{json.dumps(notes, indent=1, sort_keys=True)}\n".encode())
 
 
 def write(path: Path, content: bytes) -> None:
@@ -38,6 +62,8 @@ def write(path: Path, content: bytes) -> None:
     try:
         partial.write_bytes(content)
         partial.replace(path)
+    except OSError as error:  # a full disk's error names no file
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
 
@@ -45,20 +71,3 @@ def write(path: Path, content: bytes) -> None:
 def save(name: str, content: bytes) -> None:
     """Write one of a notebook's results."""
     write(Path(os.environ.get(STAGE) or root()) / name, content)
-
-
-def watch() -> None:
-    """List, for the runner, each module of ours and each input that this kernel goes on to read."""
-    stage = os.environ[STAGE]
-    folders = tuple(f"{path}{os.sep}" for path in (PACKAGE, root() / "data", root() / "notebooks"))
-    log = open(f"{stage}.log", "w", buffering=1, encoding="utf-8")  # noqa: SIM115 (kept for life)
-
-    def note(event: str, args: tuple[Any, ...]) -> None:
-        if event in ("open", "exec"):
-            path = getattr(args[0], "co_filename", args[0])
-            if isinstance(path, str | Path) and not str(path).startswith("<"):
-                path = os.path.abspath(path)
-                if path.startswith(folders) and not path.startswith(stage) and ".pyc" not in path:
-                    print(path, file=log)
-
-    sys.addaudithook(note)

@@ -1,24 +1,17 @@
-"""Run the numbered notebooks in order, redoing only those whose inputs have changed.
-
-After a notebook succeeds, a stamp in ``data/derived`` lists a hash of every file that it read or
-wrote. It is up to date while those files, its parameters and the installed libraries are the
-same. Stamps are not committed, so the first run in a clone executes everything.
-"""
+"""Run the numbered notebooks in order. `stamps` says which to skip, and `edits` what to keep."""
 
 import csv
-import hashlib
-import json
 import os
 import time
 from collections import Counter
-from importlib.metadata import distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from bmacollin.compendium import edits, stamps
 from bmacollin.compendium.execute import NotebookError, execute, parameter_names
 from bmacollin.compendium.files import digest, write
-from bmacollin.compendium.layout import copy_inputs, read_parameters
+from bmacollin.compendium.layout import copy_inputs
+from bmacollin.compendium.stamps import Inputs, Job
 
 
 def reproduce(
@@ -41,109 +34,104 @@ def reproduce(
     only : str, optional
         Run just the notebooks, numbered or not, whose names start like this.
     force : bool
-        Run everything, and replace files in `out` even if they have been edited.
+        Run everything, and replace notebooks and inputs in `out` even if they have been edited.
     """
     folder = folder.resolve()
-    notebooks = sorted(folder.glob(f"notebooks/{only or '[0-9][0-9]_'}*.ipynb"))
-    if not notebooks and only:
-        raise ValueError(f"no notebook in {folder} has a name that starts with {only!r}")
-    if not notebooks:
-        raise ValueError(f"{folder} has no numbered notebooks. `bmacollin new DIR` lays them out.")
-    settings: dict[Path, dict[str, Any]] = {path: {} for path in notebooks}
-    if params:
-        names = {path: parameter_names(path) for path in notebooks}
-        values = read_parameters(params, set().union(*names.values()))
-        settings = {
-            path: {key: value for key, value in values.items() if key in names[path]}
-            for path in notebooks
-            if names[path] or "scorecard" in path.stem
-        }
-    out = (out or (folder / "runs" / params.stem if params else folder)).resolve()
+    if out is None:
+        out = folder / "runs" / params.stem if params else folder
+    out = out.resolve()
     if params and out == folder:
         raise ValueError("a run with other parameters needs an output folder of its own")
-    if out != folder:
-        _protect_edits(out, list(settings), force)
-        copy_inputs(folder, out)
 
-    libraries = sorted({f"{d.name} {d.version}" for d in distributions()})
+    numbered = sorted(folder.glob("notebooks/[0-9][0-9]_*.ipynb"))
+    chosen = sorted(folder.glob(f"notebooks/{only}*.ipynb")) if only else numbered
+    if not chosen and only:
+        raise ValueError(f"no notebook in {folder} has a name that starts with {only!r}")
+    if not chosen:
+        raise ValueError(f"{folder} has no numbered notebooks. `bmacollin new DIR` lays them out.")
+    settings = _settings(sorted({*numbered, *chosen}), params)
+    jobs = [Job(notebook, settings[notebook], out) for notebook in chosen if notebook in settings]
+    if not jobs:
+        raise ValueError(f"{chosen[0].name} takes no settings: it has no cell tagged `parameters`")
+
+    if out != folder:
+        for job in jobs:
+            if not force and edits.is_edited(out, job.name, _first_format_hash(job, job.name)):
+                raise edits.refusal(out / job.name)
+        copy_inputs(folder, out, {notebook.stem for notebook in settings}, force)
+
     current = set()
-    for path, parameters in settings.items():
-        key = hashlib.sha256(repr([libraries, parameters]).encode()).hexdigest()
-        started = time.perf_counter()
+    for job in jobs:
         try:
-            if not force and _up_to_date(path, key, out):
-                status = "up to date"
-            else:
-                _run(path, parameters, key, out)
-                status = f"done in {time.perf_counter() - started:.0f} s"
-            current.add(path.stem)
+            status = _update(job, force)
+            current.add(job.notebook.stem)
         except NotebookError as error:
             if error.cause != "DataUnavailableError":
                 raise
             status = f"NOT RERUN. {str(error).partition(f'{error.cause}: ')[2]}"
-        print(f"{path.stem:<24}{status}", flush=True)
+        print(f"{job.notebook.stem:<23} {status}", flush=True)
     if not only:
         _print_scorecard(out / "data/tables/scorecard.csv", current)
 
 
-def _stamp_path(notebook: Path, out: Path) -> Path:
-    return out / "data/derived" / f"{notebook.stem}.json"
+def _settings(notebooks: list[Path], params: Path | None) -> dict[Path, dict[str, object]]:
+    """Return the notebooks that take part in a run, each with the settings that it takes."""
+    if params is None:
+        return {notebook: {} for notebook in notebooks}
+    from bmacollin.compendium.settings import read_settings  # slow to import
+
+    names = {notebook: parameter_names(notebook) for notebook in notebooks}
+    values = read_settings(params, set().union(*names.values()))
+    return {
+        notebook: {name: value for name, value in values.items() if name in names[notebook]}
+        for notebook in notebooks
+        if names[notebook] or "scorecard" in notebook.stem
+    }
 
 
-def _stamp(notebook: Path, out: Path) -> dict[str, Any]:
-    path = _stamp_path(notebook, out)
-    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {"files": {}}
+def _update(job: Job, force: bool) -> str:
+    """Run a notebook unless it is current, and say which happened."""
+    inputs = stamps.inputs_of(job)
+    if not force and stamps.is_current(job, inputs):
+        return "up to date"
+    started = time.perf_counter()
+    _run(job, inputs, force)
+    status = f"done in {time.perf_counter() - started:.0f} s"
+    return status if inputs else f"{status} (its inputs are not known: see docs/reruns.md)"
 
 
-def _up_to_date(notebook: Path, key: str, out: Path) -> bool:
-    stamp = _stamp(notebook, out)
-    unchanged = (digest(out / name) == known for name, known in stamp["files"].items())
-    return stamp.get("key") == key and _name(notebook, out) in stamp["files"] and all(unchanged)
-
-
-def _name(path: Path, out: Path) -> str:
-    return str(path.relative_to(out) if path.is_relative_to(out) else path)
-
-
-def _protect_edits(out: Path, notebooks: list[Path], force: bool) -> None:
-    """Refuse to replace a notebook in `out` that the last run did not leave as it is now."""
-    for notebook in notebooks:
-        copy = out / "notebooks" / notebook.name
-        left = _stamp(notebook, out)["files"].get(_name(copy, out))
-        if not force and digest(copy) not in (None, left):
-            raise FileExistsError(f"{copy} has been edited. Move it, or replace it with --force.")
-
-
-def _run(notebook: Path, parameters: dict[str, Any], key: str, out: Path) -> None:
+def _run(job: Job, inputs: Inputs | None, force: bool) -> None:
     """Execute a notebook, and only then move its results into place."""
-    target, before = out / "notebooks" / notebook.name, digest(notebook)
-    for folder in (target.parent, out / "data/derived"):
-        folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out / "data/derived") as name:
-        stage = Path(name) / "stage"
-        executed = execute(notebook, parameters, target.parent, Path(name))
-        if digest(notebook) != before:
-            raise NotebookError(f"{notebook.name} was edited while it ran. Run again.", "Edited")
-        log = stage.with_suffix(".log").read_text(encoding="utf-8").splitlines()
-        touched = {notebook, target, *map(Path, log), Path(__file__).with_name("files.py")}
-        write(stage / target.relative_to(out), executed)
-        for result in sorted(filter(Path.is_file, stage.rglob("*"))):
-            place = out / result.relative_to(stage)
-            place.parent.mkdir(parents=True, exist_ok=True)
-            left = _stamp(notebook, out)["files"].get(_name(place, out))
-            if left and place != target and digest(place) not in (None, left, digest(result)):
-                _set_aside(place)
-            os.replace(result, place)
-            touched.add(place)
-    files = {_name(path, out): digest(path) for path in sorted(touched)}
-    write(_stamp_path(notebook, out), json.dumps({"key": key, "files": files}, indent=1).encode())
+    source = digest(job.notebook)
+    cwd = job.out / "notebooks"
+    cwd.mkdir(parents=True, exist_ok=True)
+    job.stamp.parent.mkdir(parents=True, exist_ok=True)
+    # The user's own notebook keeps its cells, and --force has asked for a copy to be replaced.
+    replaceable = digest(job.out / job.name) if job.in_place or force else None
+    with TemporaryDirectory(dir=job.stamp.parent) as scratch:
+        stage = Path(scratch, "stage")
+        write(stage / job.name, execute(job.notebook, job.settings, cwd, Path(scratch)))
+        if stamps.inputs_of(job) != inputs:
+            inputs = None
+        if digest(job.notebook) != source:
+            message = f"{job.notebook.name} was edited while it ran. Run again."
+            raise NotebookError(message, "Edited")
+        staged = sorted(path for path in stage.rglob("*") if path.is_file())
+        results = {path.relative_to(stage).as_posix(): digest(path) for path in staged}
+        for name, new in results.items():
+            place = job.out / name
+            if edits.is_edited(job.out, name, new, replaceable, _first_format_hash(job, name)):
+                edits.set_aside(place)
+            if digest(place) != new:
+                place.parent.mkdir(parents=True, exist_ok=True)
+                (stage / name).replace(place)
+    # A notebook that ran in place still holds the user's cells, so it never counts as ours.
+    edits.remember(job.out, [name for name in results if name != job.name or not job.in_place])
+    stamps.write_stamp(job, inputs, results)
 
 
-def _set_aside(path: Path) -> None:
-    """Keep a result that someone has changed since we wrote it."""
-    kept = path.with_stem(f"{path.stem}.edited-{str(digest(path))[:6]}")
-    os.replace(path, kept)
-    print(f"{path.name} had been edited. That version is now {os.path.relpath(kept)}.")
+def _first_format_hash(job: Job, name: str) -> str | None:
+    return stamps.first_format_hashes(job).get(name)
 
 
 def _print_scorecard(path: Path, current: set[str]) -> None:
@@ -151,14 +139,17 @@ def _print_scorecard(path: Path, current: set[str]) -> None:
         return
     rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
     for row in rows:
-        row["verdict"] = row["verdict"] if row["notebook"] in current else "not rerun"
+        if row["notebook"] not in current:
+            row["verdict"] = "not rerun"
     print(f"\nScorecard ({os.path.relpath(path)})")
     for source in dict.fromkeys(row["source"] for row in rows):
-        counts = Counter(row["verdict"] for row in rows if row["source"] == source)
+        its_rows = [row for row in rows if row["source"] == source]
+        counts = Counter(row["verdict"] for row in its_rows)
         if counts["does not apply"]:
             print(f"  {source}: the comparison does not apply, as the settings are different")
             continue
-        print(f"  {source}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.most_common()))
-        for row in rows:
-            if row["source"] == source and row["verdict"] == "differs":
+        tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+        print(f"  {source}: {tally}")
+        for row in its_rows:
+            if row["verdict"] == "differs":
                 print("    {where}, {quantity}: printed {printed}, ours {ours}".format(**row))
