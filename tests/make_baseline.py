@@ -22,7 +22,8 @@ SEEDS = range(1, 101)  # not 0, which is the run that gets checked
 
 def run(cells, name, seed):
     with TemporaryDirectory() as stage, contextlib.redirect_stdout(io.StringIO()):
-        os.environ[STAGE], space = stage, {}
+        os.environ[STAGE] = stage
+        space = {}
         for cell in cells:
             exec(cell.source, space)
             if "parameters" in cell.metadata.get("tags", ()) and seed:
@@ -36,7 +37,8 @@ def summarise(cells, name):
     others = [run(cells, name, seed)["simulated"] for seed in SEEDS if record["simulated"]]
     for key in record["simulated"]:
         values = [other[key] for other in others]
-        mean, sd = (float(f"{x:.6g}") for x in (np.mean(values), np.std(values, ddof=1)))
+        mean = float(f"{np.mean(values):.6g}")
+        sd = float(f"{np.std(values, ddof=1):.6g}")
         record["simulated"][key] = {"mean": mean, "sd": sd, "seeds": len(values)}
     return record
 

@@ -1,28 +1,19 @@
 """The notebook runner, on tiny notebooks of its own."""
 
+import errno
 import json
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import nbformat
 import pytest
+from tiny import SAVE, put, redone, write_notebook
 
 from bmacollin.cli import main
 from bmacollin.compendium.files import HOME
-
-SAVE = "from bmacollin.compendium.files import save\n"
-
-
-def write_notebook(folder, name, *sources):
-    cells = [nbformat.v4.new_code_cell(source) for source in sources]
-    cells[0].metadata.tags = ["parameters"]
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    path = folder / "notebooks" / f"{name}.ipynb"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
-    return path
 
 
 def snapshot(folder):
@@ -30,28 +21,48 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in files}
 
 
-def test_reruns_are_identical_and_redo_only_what_changed(tmp_path, capsys):
+def test_reruns_are_identical_and_keep_all_metadata(tmp_path):
     folder = tmp_path / "odd {name} $x"
-    copy = SAVE + "save('data/tables/a.txt', open('../data/in.txt', 'rb').read())"
-    first = write_notebook(folder, "01_a", "n = 1", copy, "import warnings; warnings.warn('hm')")
-    write_notebook(folder, "02_b", "n = 1", "print(n)")
-    (folder / "data").mkdir()
-    (folder / "data/in.txt").write_text("one")
-
-    def redone(*flags):
-        assert main(["reproduce", str(folder), *flags]) == 0
-        return [line[:4] for line in capsys.readouterr().out.splitlines() if "done" in line]
-
-    assert redone() == ["01_a", "02_b"]
+    path = write_notebook(folder, "01_a", "n = 1", "import warnings; warnings.warn('hm'); n")
+    notebook = nbformat.read(path, 4)
+    notebook.metadata.update(rise={"theme": "sky"}, papermill={"mine": 1})
+    notebook.cells[1].metadata.update(nbgrader={"points": 2}, tags=[], position="left")
+    slide = {"slideshow": {"slide_type": "slide"}}
+    notebook.cells.append(nbformat.v4.new_markdown_cell("Text", metadata=slide))
+    nbformat.write(notebook, path)
+    redone(folder)
+    after = nbformat.read(path, 4)
+    assert after.metadata == notebook.metadata
+    assert [cell.metadata for cell in after.cells] == [cell.metadata for cell in notebook.cells]
+    assert [output.data["text/plain"] for output in after.cells[1].outputs] == ["1"]
     before = snapshot(folder)
-    assert "UserWarning" not in first.read_text()
-    assert redone() == []
-    (folder / "data/tables/a.txt").unlink()
-    assert redone() == ["01_a"]
+    assert redone(folder) == ["01_a"]
     assert snapshot(folder) == before
-    (folder / "data/in.txt").write_text("two")
-    assert redone() == ["01_a"]
-    assert (folder / "data/tables/a.txt").read_text() == "two"
+
+
+def test_a_full_disk_is_named_and_damages_nothing(tmp_path, capsys, monkeypatch):
+    def full(path, content):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_notebook(tmp_path, "01_a", "n = 1")
+    before = snapshot(tmp_path)
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert main(["reproduce", str(tmp_path)]) == 1
+    assert "No space left on device" in capsys.readouterr().err
+    assert snapshot(tmp_path) == before
+
+
+def test_only_takes_a_file_with_other_notebooks_settings(tmp_path, capsys):
+    write_notebook(tmp_path, "01_a", "reps = 2")
+    write_notebook(tmp_path, "02_b", "sigma = 1", SAVE + "save('s.txt', b'%r' % (2 * sigma))")
+    write_notebook(tmp_path, "03_c", "")
+    params = put(tmp_path / "my.yml", "reps: 5\nsigma: 1e-1\nbetas: [-.5, 2e0]")
+    write_notebook(tmp_path, "04_d", "betas = [1]")
+    assert redone(tmp_path, "--only", "02", "--params", params) == ["02_b"]
+    assert (tmp_path / "runs/my/s.txt").read_text() == "0.2"
+    assert main(["reproduce", str(tmp_path), "--only", "03", "--params", str(params)]) == 1
+    assert "takes no settings" in capsys.readouterr().err
 
 
 def test_a_failure_names_the_cell_and_damages_nothing(tmp_path, capsys):
@@ -68,7 +79,7 @@ def test_an_interrupt_names_the_cell_and_the_next_run_resumes(tmp_path, capsys):
     flag = tmp_path / "data/derived/flag"
     wait = f"import os, time\nif not os.path.exists({str(flag)!r}):\n"
     wait += f"    os.mkdir({str(flag)!r}); time.sleep(60)"
-    write_notebook(tmp_path, "01_a", "n = 1")
+    write_notebook(tmp_path, "01_a", "n = 1", "# bmacollin reads:")
     slow = write_notebook(tmp_path, "02_b", "n = 1", wait, "n")
     before = slow.read_bytes()
     command = [sys.executable, "-m", "bmacollin", "reproduce", str(tmp_path)]
