@@ -1,6 +1,6 @@
 """Array types and argument checks that every module shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
 
 
 def check_whole(name: str, value: Any, least: int) -> None:
@@ -37,6 +40,13 @@ def suggest(name: object, known: Iterable[str]) -> str:
         return f"Did you mean {names[close[0]]!r}?"
     shown = ", ".join(map(repr, list(names.values())[:12]))
     return f"The choices are {shown}{', ...' if len(names) > 12 else '.'}"
+
+
+def listing(names: Sequence[str], word: str = "and") -> str:
+    """Join names as a sentence would, cutting a long list short."""
+    if len(names) > 12:
+        names = [*names[:10], f"{len(names) - 10:,} others"]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else names[0]
 
 
 class DataError(ValueError):

@@ -91,7 +91,17 @@ def prior_weight(model_prior, size, p, blocks):
 class Oracle:
     """`blocks` holds each term's columns. `allowed` says whether a set of terms is a model."""
 
-    def __init__(self, blocks, y, prior, model_prior, w=None, allowed=lambda terms: True, forced=0):
+    def __init__(
+        self,
+        blocks,
+        y,
+        prior,
+        model_prior,
+        w=None,
+        allowed=lambda terms: True,
+        forced=0,
+        parents=None,
+    ):
         blocks, self.n = [np.c_[block].astype(float) for block in blocks], len(y)
         n, w = len(y), np.ones(len(y)) if w is None else w / np.mean(w)
         x, root = np.hstack(blocks), np.sqrt(w)[:, None]
@@ -110,6 +120,9 @@ class Oracle:
             r2 = 1 - np.sum((yc - self.x @ estimate) ** 2) / (yc @ yc)
             log_bf, s, chance = evidence(prior, r2, k, n, n - 1)
             own = [self.x[:, owner == term] for term in np.flatnonzero(member)]
+            for i, term in enumerate(np.flatnonzero(member)):
+                below = self.x[:, np.isin(owner, (parents or {}).get(term, []))]
+                own[i] = own[i] - below @ np.linalg.lstsq(below, own[i])[0]
             weight = prior_weight(model_prior, member.sum() - forced, len(blocks) - forced, own)
             df = n - 1 - k * self.least_squares
             scale2 = yc @ yc * (1 - s * r2) / df

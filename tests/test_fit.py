@@ -84,7 +84,7 @@ def test_factors_heredity_and_limits_by_every_route(way, max_size, monkeypatch):
     def allowed(m):
         return m[2] and m[5] <= (m[0] and m[1]) and m.sum() - 1 <= (max_size or 9)
 
-    oracle = Oracle(blocks, data.y, *priors, allowed=allowed, forced=1)
+    oracle = Oracle(blocks, data.y, *priors, allowed=allowed, forced=1, parents={5: [0, 1]})
     assert fit.n_models == len(oracle.models)
     assert fit.inclusion.to_numpy() == pytest.approx(oracle.inclusion, abs=1e-7)
     assert fit.prior_inclusion.to_numpy() == pytest.approx(oracle.prior @ oracle.member)

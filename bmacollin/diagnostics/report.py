@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from bmacollin._common import Array, check_whole
+from bmacollin.design.rows import as_frame
 from bmacollin.diagnostics.collinearity import beyond_chance, cliques, inflation, links, similarity
 from bmacollin.diagnostics.trials import Trials
 from bmacollin.parallel import run_blocks
-from bmacollin.regression.design import Design, as_frame
+from bmacollin.regression.design import Design
 from bmacollin.regression.estimates import Fit
 from bmacollin.regression.fitting import prepare
 from bmacollin.search.space import Space

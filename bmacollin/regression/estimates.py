@@ -9,7 +9,6 @@ import pandas as pd
 
 from bmacollin._common import Array, check_between, check_choice, check_whole, suggest
 from bmacollin.parallel import run_blocks
-from bmacollin.regression.design import as_frame, check_weights, weight_column
 from bmacollin.regression.mixture import Mixture, Students, spike_quantile
 from bmacollin.regression.models import Models
 
@@ -59,7 +58,9 @@ class Fit(Models):
     def _coefficients(self) -> dict[str, Array]:
         """Each coefficient as a function of the standardised ones, and its moments if included."""
         d, m = self._design, self._posterior.moments
-        targets = np.vstack([-d.centre @ d.basis, d.basis.toarray()])
+        targets = np.vstack(
+            [-d.basis.centre @ d.basis.transform, d.basis.transform.toarray()[d.basis.kept]]
+        )
         extra = np.append(1 / self.n, np.zeros(len(d.columns)))
         term = np.append(-1, self._posterior.space.owner)
         inclusion = np.append(m.inclusion, 1)[term]
@@ -105,7 +106,7 @@ class Fit(Models):
             interval = np.outer(held, [0, 0])
             interval[rows] = self._in_blocks(ends, len(rows), self._detailed)
             table["lower"], table["upper"] = interval.T
-        return self._original_scale(table, ["Intercept", *d.columns], c["term"] < 0)
+        return self._original_scale(table, d.coefficients, c["term"] < 0)
 
     def _original_scale(self, table: dict[str, Array], index: Any, centred: Any) -> pd.DataFrame:
         scale, centre = self._design.y_scale, self._design.y_centre * centred
@@ -129,7 +130,7 @@ class Fit(Models):
             Indexed by the coefficient's value. It integrates to the inclusion probability, which
             is kept in ``attrs["inclusion"]``.
         """
-        d, names = self._design, ["Intercept", *self._design.columns]
+        d, names = self._design, self._design.coefficients
         if column not in names:
             raise ValueError(f"there is no coefficient {column!r}. {suggest(column, names)}")
         row = names.index(column)
@@ -144,15 +145,17 @@ class Fit(Models):
     def fitted(self) -> pd.DataFrame:
         """Return the averaged fitted value, and the residual, of each row that was fitted."""
         d = self._design
-        values = d.y_centre + d.y_scale * (d.standardise(d.x) @ self._posterior.moments.mean)
+        values = (
+            d.offset
+            + d.y_centre
+            + d.y_scale * (d.standardise(d.x)[:, 1:] @ self._posterior.moments.mean)
+        )
         return pd.DataFrame({"fitted": values, "residual": d.y - values}, d.index)
 
     def _new_rows(self, new: Any, weights: Any, noise: bool) -> tuple[Array, Array, pd.DataFrame]:
         """Return standardised rows, and their variance beyond the slopes' in units of sigma²."""
-        d, new = self._design, as_frame(new, "new")
-        weight = weight_column(d.mean_weight if weights is None else weights, new)
-        extra = 1 / self.n + noise * d.mean_weight / check_weights(weight)
-        return d.standardise(d.formula.predictors(new)), extra, new
+        rows = self._design.new_rows(new, weights, with_response=False)
+        return rows.z[:, 1:], 1 / self.n + noise / rows.weight, rows.data
 
     def _predictive(self, mixture: Mixture, z: Array, extra: Array) -> Students:
         mean, square = self._linear(z, extra)
@@ -194,6 +197,8 @@ class Fit(Models):
             ``mean = sum(P(model) E(y | x, model))``.
         """
         check_choice("interval", interval, ("new", "mean"))
+        asked = self._design.new_rows(new, weights, with_response=False)
+        index = new.index
         z, extra, new = self._new_rows(new, weights, interval == "new")
         mean, square = self._linear(z, extra)
         table = {"mean": mean, "sd": np.sqrt(np.maximum(square - mean**2, 0))}
@@ -202,7 +207,9 @@ class Fit(Models):
             if (diverse := ends[:, 2] > 0.7).any():  # the models disagree, so use more of them
                 ends[diverse] = self._ends(self._detailed, z[diverse], extra[diverse], level)
             table["lower"], table["upper"], _ = ends.T
-        return self._original_scale(table, new.index, centred=True)
+        result = self._original_scale(table, np.flatnonzero(asked.complete), centred=True)
+        result[result.columns.drop("sd")] += asked.offset[:, None]
+        return result.reindex(range(len(index))).set_axis(index)
 
     def log_score(self, new: pd.DataFrame, weights: Any = None) -> pd.Series:
         """Return the log predictive density of each new row's response. Higher is better.
@@ -248,7 +255,7 @@ class Fit(Models):
         beta, sigma = self._detailed.draw(draws, rng)
         values = np.column_stack([beta @ self._coefficients["targets"].T, sigma]) * d.y_scale
         values[:, 0] += d.y_centre + values[:, -1] * rng.standard_normal(draws) / np.sqrt(self.n)
-        return pd.DataFrame(values, columns=["Intercept", *d.columns, "sigma"])
+        return pd.DataFrame(values, columns=[*d.coefficients, d.label("sigma")])
 
     def summary(self) -> str:
         """Return a report that reads well in a terminal and in Jupyter."""

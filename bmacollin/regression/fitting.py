@@ -151,8 +151,7 @@ def _notes(design: Design, space: Space) -> list[str]:
         f"{', '.join(terms)}."
         for terms in design.dependent_sets()
     ]
-    if design.dropped:
-        notes.append(f"Rows dropped for missing values, from every model alike: {design.dropped}.")
+    notes += design.notes
     widest = np.sort(space.widths[space.free])[::-1][: space.max_size].sum()
     if widest + space.widths[space.forced].sum() > space.max_columns:
         notes.append(

@@ -1,0 +1,1 @@
+"""From a formula and a DataFrame to checked rows, and to well-conditioned columns."""

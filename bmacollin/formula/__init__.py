@@ -1,0 +1,1 @@
+"""Formulas, with the meaning that they have in R. No part of one is run as Python."""
