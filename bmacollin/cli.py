@@ -2,12 +2,39 @@
 
 import argparse
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from bmacollin import __version__
+
+# Advice that names one of Python's arguments, or else quoted text, which is the user's own.
+ARGUMENT = re.compile(
+    r"""\b(?P<name>decimal|header|sheet|text|missing|encoding|skip|search)=
+        (?P<value>'[^']*'|False)?
+    | \b(?P<bare>max_size)\b | (?<!\w)'[^'\n]*'""",
+    re.VERBOSE,
+)
+
+
+class Once(argparse.Action):
+    """Store a flag's value, refusing a second one, which would silently replace it."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("given", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} was given twice, with different values")
+        setattr(namespace, self.dest, value)
+
+
+class Codes(argparse.Action):
+    """Collect codes for a missing value. argparse hands over the code -- as nothing at all."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        setattr(namespace, self.dest, [*getattr(namespace, self.dest), *(value or ["--"])])
 
 
 def parser() -> argparse.ArgumentParser:
@@ -20,14 +47,16 @@ def parser() -> argparse.ArgumentParser:
 
     def command(name: str, function: str, about: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        sub.register("action", None, Once)
         sub.set_defaults(function=f"bmacollin.compendium.{function}")
         sub.add_argument("--force", action="store_true", help="redo all, and replace edited files")
         return sub
 
-    add = command(
+    analyse = command(
         "analyse", "analysis:analyse", "analyse your data, leaving a notebook and a report"
-    ).add_argument
-    add("file", type=Path, metavar="FILE", help="CSV, TSV or xlsx")
+    )
+    add = analyse.add_argument
+    add("file", type=Path, metavar="FILE", help="text, a workbook, or from Stata, SPSS or R")
     add("formula", metavar="FORMULA", help='such as "y ~ ."')
     add("--out", type=Path, default=Path("analysis"), metavar="DIR", help="default: analysis")
     add(
@@ -49,10 +78,24 @@ def parser() -> argparse.ArgumentParser:
     add("--search", choices=["auto", "enumerate", "mcmc"], default="auto")
     add("--seed", type=int, default=0)
     add("--jobs", type=int, default=-1, help="workers (default: all cores)")
+
+    reading = analyse.add_argument_group("reading the file")
+    header = reading.add_mutually_exclusive_group().add_argument
+    header("--header", type=int, metavar="LINE", help="the line with the column names, if unclear")
+    header(
+        "--no-header",
+        dest="header",
+        action="store_const",
+        const=False,
+        help="there is none: name the columns V1, V2, ...",
+    )
+    add = reading.add_argument
     add("--decimal", metavar="MARK", help="the decimal mark, if the file leaves it unclear")
-    add("--header", type=int, metavar="LINE", help="the line with the column names, if unclear")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--text", action="extend", nargs="+", default=[], metavar="COLUMN", help="keep as text")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the data frame of an R file")
+    add("--text", action="extend", nargs="+", default=[], metavar="COLUMN", help="holds labels")
+    add("--na", action=Codes, nargs="+", default=[], metavar="CODE", help="means missing, as -999")
+    add("--encoding", metavar="NAME", help="such as cp1250 or shift-jis")
+    add("--skip", action="extend", nargs="+", type=int, default=[], metavar="LINE", help="omit")
 
     add = command("new", "layout:new", "lay out a working copy of the compendium").add_argument
     add("folder", type=Path, metavar="DIR")
@@ -72,17 +115,14 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. A mistake gets one line on standard error and a non-zero exit."""
+    """Run a command. A mistake gets a message on standard error and a non-zero exit."""
     options = vars(parser().parse_args(argv))
+    function = options.pop("function")
+    options.pop("given", None)
     try:
-        resolve_name(options.pop("function"))(**options)
+        resolve_name(function)(**options)
     except (ValueError, OSError, RuntimeError) as error:
-        message = str(error)
-        if "formula" in options:  # the advice names Python's options: turn them into flags
-            message = re.sub(
-                r"\b(decimal|header|sheet|text|missing|search)=(?:'([^']*)')?", _flag, message
-            )
-            message = message.replace("max_size", "--max-size")
+        message = _advice(error, options) if "formula" in options else str(error)
         print(f"bmacollin: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -91,5 +131,41 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _flag(match: re.Match[str]) -> str:
-    return f"--{match[1]} {match[2]!r}" if match[2] else f"--{match[1]}"
+def _advice(error: Exception, options: dict[str, Any]) -> str:
+    """Word an error of `analyse` in terms of flags, with a command that works if one is known."""
+    from bmacollin._common import DataError  # loads NumPy, which the other commands can do without
+
+    if not isinstance(error, DataError):
+        return ARGUMENT.sub(_as_flag, str(error))
+    message = ARGUMENT.sub(_as_flag, str(DataError(error.problems)))
+    if not (error.formula or error.options):
+        return message
+    cured = options | error.options | {"formula": error.formula or options["formula"]}
+    return f"{message}\nIf that is what you mean, this works:\n  {_command(cured)}"
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    name = match["name"] or match["bare"]
+    if not name:
+        return match[0]
+    if match["value"] == "False":
+        return f"--no-{name}"
+    return f"--{name.replace('_', '-')} {match['value'] or ''}".strip()
+
+
+def _command(options: dict[str, Any]) -> str:
+    """Return the `analyse` command that has these options, quoted for a shell."""
+    defaults = vars(parser().parse_args(["analyse", "FILE", "FORMULA"]))
+    words = ["bmacollin", "analyse", str(options["file"]), options["formula"]]
+    for name, value in options.items():
+        if name in ("file", "formula") or value == defaults[name]:
+            continue
+        flag = f"--{name.replace('_', '-')}"
+        values = list(map(str, value if isinstance(value, list) else [value]))
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{name}")
+        elif any(text.startswith("-") for text in values):
+            words += [f"{flag}={text}" for text in values]
+        else:
+            words += [flag, *values]
+    return shlex.join(words)

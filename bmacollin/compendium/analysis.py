@@ -1,5 +1,7 @@
 """`bmacollin analyse`: a user's own data, through the template notebook."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -7,11 +9,14 @@ from typing import Any
 import pandas as pd
 
 import bmacollin as bc
-from bmacollin._common import suggest
+from bmacollin._common import DataError, suggest
 from bmacollin.compendium.execute import execute, nbformat
 from bmacollin.compendium.files import HOME
 from bmacollin.compendium.layout import deliver, refuse_edited
+from bmacollin.reading.columns import Table, read_columns
+from bmacollin.reading.options import Options, try_cures
 from bmacollin.regression.fitting import prepare
+from bmacollin.regression.formula import Formula
 
 PRIORS: dict[str, Any] = {
     "zellner-siow": bc.ZellnerSiow,
@@ -29,39 +34,124 @@ MODEL_PRIORS: dict[str, Any] = {
     "bernoulli": bc.Bernoulli,
     "dilution": lambda power=0.5: bc.Dilution(power=power),
 }
+PRIOR = re.compile(
+    r"(?P<name>[a-z _-]*[a-z])\s*(?:\((?P<bracketed>.*)\)|[:=]?(?P<numbers>.+))?", re.DOTALL
+)
+# Each flag that says how to read the file, and the argument of `read_table` that it sets.
+READING = {
+    "decimal": "decimal",
+    "header": "header",
+    "sheet": "sheet",
+    "text": "text",
+    "na": "missing",
+    "encoding": "encoding",
+    "skip": "skip",
+}
 
 
 def named(text: str, choices: dict[str, Any]) -> Any:
-    """Return the prior that text such as ``"g:100"`` or ``"beta-binomial:1,5"`` names."""
-    name, _, numbers = text.lower().partition(":")
+    """Return the prior that text such as ``"g:100"``, ``"g=100"`` or ``"bernoulli(0.1)"`` names."""
+    parts = PRIOR.fullmatch(text.lower().strip())
+    name = parts["name"] if parts else text
     spelt = {key.replace("-", ""): key for key in choices} | {"gprior": "g"}
-    if (key := spelt.get("".join(filter(str.isalpha, name)))) not in choices:
+    key = spelt.get(re.sub("[ _-]", "", name), "")
+    if not parts or key not in choices:
         raise ValueError(f"there is no prior {name!r} of that kind. {suggest(name, choices)}")
+    written = parts["bracketed"] or parts["numbers"]
     try:
-        return choices[key](*map(float, filter(None, numbers.split(","))))
+        numbers = [float(number) for number in written.split(",")] if written else []
+    except ValueError:
+        raise ValueError(
+            f"cannot make the prior {text!r}: only numbers can follow its name, as in g:100 or "
+            "beta-binomial:1,5"
+        ) from None
+    try:
+        return choices[key](*numbers)
     except (TypeError, ValueError) as error:
         why = error if isinstance(error, ValueError) else "it takes fewer numbers"
         raise ValueError(f"cannot make the prior {text!r}: {why}") from error
 
 
+def read_for(
+    formula: str, file: str | Path, weights: str | None = None, **reading: Any
+) -> pd.DataFrame:
+    """Read a file as `read_table` does, refusing only what is wrong with the columns in use.
+
+    The index is the file's row names or else its lines, so that errors can name them.
+    """
+    table = _read(formula, Path(file), weights, reading)
+    if table.problems:
+        raise table.error()
+    return table.data
+
+
+def _variables(formula: str, columns: list[str], weights: str | None) -> list[str]:
+    parsed = Formula(formula, columns, set())
+    return [*parsed.response_variables, *parsed.predictor_variables, *filter(None, [weights])]
+
+
+def _read(formula: str, file: Path, weights: str | None, reading: dict[str, Any]) -> Table:
+    def choice(columns: list[str]) -> list[str]:
+        with suppress(ValueError):  # the fit reports a mistake in the formula
+            return _variables(formula, columns, weights)
+        return []
+
+    table = read_columns(file, Options(**reading), choice)
+    labels = dict.fromkeys(reading.get("text", ()), "category")  # factors, even if like numbers
+    table.data = table.data.astype(labels).set_axis(table.rows)
+    return table
+
+
+def _reading(flags: dict[str, Any]) -> dict[str, Any]:
+    return {READING[flag]: flags[flag] for flag in READING if flags[flag] not in (None, [])}
+
+
+def _check(file: Path, flags: dict[str, Any]) -> None:
+    """Do all that comes before the search. An error offers its cure in terms of the flags."""
+    formula = flags["formula"]
+    fitting = {flag: value for flag, value in flags.items() if flag not in READING}
+    try:
+        table = _read(formula, file, flags["weights"], _reading(flags))
+    except DataError as error:
+        raise _in_flags(error) from None
+    if table.problems:
+        error = _in_flags(table.error())
+        hopeless = [name for name, problem in table.problems if not problem.options]
+        if hopeless:
+            quoted = [name if name.isidentifier() else f"`{name}`" for name in hopeless]
+            without = " - ".join([formula, *dict.fromkeys(quoted)])
+            with suppress(ValueError):
+                if not set(hopeless) & set(_variables(without, list(table.data), flags["weights"])):
+                    error.formula = without
+        raise error
+    if flags["header"] is False and not re.search(r"\bV\d", formula):
+        last = table.data.columns[-1]
+        problem = f"the formula must name the columns V1 to {last}. Is {last} the response?"
+        raise DataError([problem], formula=f"{last} ~ .")
+    prepare(data=table.data, **fitting)
+
+
+def _in_flags(error: DataError) -> DataError:
+    """Rename the reader's `missing`, since the fit has an argument of that name too."""
+    problems = [problem.replace("use missing= ", "use --na ") for problem in error.problems]
+    options = {"na" if name == "missing" else name: value for name, value in error.options.items()}
+    return DataError(problems, options=options)
+
+
 def analyse(file: Path, formula: str, out: Path, force: bool, **options: Any) -> None:
     """Leave an editable notebook, a copy of the data and an HTML report in `out`."""
-    reading = {key: options.pop(key) for key in ("decimal", "header", "sheet", "text")}
     priors = {
         "prior": named(options["prior"], PRIORS),
         "model_prior": named(options["model_prior"], MODEL_PRIORS),
     }
-    data = bc.read_table(file, **reading)
-    if isinstance(data.index, pd.RangeIndex):
-        data.index += 1  # an error counts the rows as a person would
-    prepare(formula, data, **options | priors)  # mistakes stop it here
+    try_cures(lambda flags: _check(file, flags), {"formula": formula} | options | priors)
     files = {file.name: file.read_bytes(), "analysis.ipynb": b"", "report.html": b""}
     refuse_edited(files, out, force)
 
     from bmacollin.compendium.pages import render  # slow to import
 
-    reading = {key: value for key, value in reading.items() if value}
-    parameters = {"file": file.name, "reading": reading, "formula": formula, **options}
+    fitting = {flag: value for flag, value in options.items() if flag not in READING}
+    parameters = {"file": file.name, "reading": _reading(options), "formula": formula, **fitting}
     with TemporaryDirectory() as scratch:
         (cwd := Path(scratch, "work")).mkdir()
         (cwd / file.name).write_bytes(files[file.name])

@@ -1,99 +1,174 @@
-"""Turn columns of text into numbers, without ever guessing the decimal mark."""
+"""Decide whether a column holds numbers or labels, without ever guessing the decimal mark."""
 
 import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 
-MISSING = r"(?i:|na|n/a|#n/a|nan|null|\.)"
-EXPONENT = r"(?:[eE][-+]?\d+)?"
+from bmacollin._common import Array, DataError
+
+SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL!".split()
+NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "NULL", *SPREADSHEET_ERRORS}
+NO_NUMBER = NO_LABEL | set("na Na N/a #n/a nan Nan NAN null Null . ? : *".split())
+MOST_CODES = 5  # more kinds of odd cell than this are not codes for a missing value
+
 SPACES = " \u00a0\u202f'’"
 THOUSANDS = {".": f",{SPACES}", ",": f".{SPACES}"}
 
 
 def _number(mark: str) -> str:
+    plain = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     grouped = rf"[1-9]\d{{0,2}}(?:[{THOUSANDS[mark]}]\d{{3}})+(?:[{mark}]\d*)?"
-    return rf"[-+−]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+){EXPONENT}|{grouped}|(?i:inf))"
+    return rf"[-+−]?(?:{plain}|{grouped}|(?i:inf))"
 
 
-NUMBER = re.compile(f"{_number('.')}|{_number(',')}")
-VALUE = re.compile(rf"{NUMBER.pattern}|(?=.){MISSING}")
-DECORATED = re.compile(rf"[-+<>(]?\s?[$€£]?\s?(?:{NUMBER.pattern})\s?[-%$€£)]?")
-# These search a whole column at once, written with one cell on each line.
-NOT_A_NUMBER = {mark: re.compile(rf"^(?!(?:{_number(mark)}|{MISSING})$).*", re.M) for mark in ".,"}
-TWO_READINGS = re.compile(r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$", re.M)  # 1.234 may mean 1234
-PLAINLY_GROUPED = re.compile(r"\d[.,]\d{3}[.,]\d")
+NUMBER_WITH = {mark: re.compile(_number(mark), re.ASCII) for mark in ".,"}
+NUMBER = re.compile(f"(?:{_number('.')}|{_number(',')})", re.ASCII)
+AMOUNT = re.compile(rf"[-+(]?\s?[$€£]?\s?{NUMBER.pattern}\s?[-%$€£)]?")
+BOUND = re.compile(rf"[<>≤≥]=?\s?{NUMBER.pattern}|{NUMBER.pattern}\s?\+")
+RANGE = re.compile(rf"{NUMBER.pattern}\s?(?:-|–|to)\s?{NUMBER.pattern}")
+TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may mean 1234
+PLAINLY_GROUPED = re.compile(r".*\d[.,]\d{3}[.,]\d.*")
+SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 
-def convert(
-    columns: dict[str, list[str]], lines: list[int], decimal: str | None, likely_dot: bool
-) -> dict[str, pd.Series]:
-    """Return each column as numbers, booleans or text. `lines` are the rows' places in the file."""
-    joined = {name: "\n".join(cells) for name, cells in columns.items()}
-    for name, cells in columns.items():
-        if joined[name].count("\n") >= len(cells):
-            joined[name] = "\n".join(cell.replace("\n", " ") for cell in cells)
+class Cells:
+    """A column as its file wrote it.
 
-    def where(name: str, found: re.Match[str]) -> str:
-        line = lines[joined[name].count("\n", 0, found.start())]
-        return f"{found[0]!r} in column {name!r}, line {line}"
+    Patterns are matched against the shapes of the cells, in which 73.05 becomes 11.01. A long
+    column has few shapes, so this is quick.
 
-    numeric = []
-    needs: dict[str, str] = {}  # for each decimal mark, a cell that only it can explain
-    for name, text in joined.items():
-        if "," not in text and not NOT_A_NUMBER["."].search(text):
-            wrong = {".": None, ",": NOT_A_NUMBER[","].search(text)}
-        else:
-            wrong = {mark: pattern.search(text) for mark, pattern in NOT_A_NUMBER.items()}
-        if not all(wrong.values()):
-            numeric.append(name)
-            for mark, found in zip(",.", wrong.values(), strict=True):
-                if found:
-                    needs.setdefault(mark, where(name, found))
-        elif _mostly_numbers(columns[name]):
-            rarer = min(NOT_A_NUMBER.values(), key=lambda pattern: len(pattern.findall(text)))
-            raise ValueError(
-                f"{where(name, next(rarer.finditer(text)))} is not a number like the rest of its "
-                "column. Correct it, or use text= if the column holds labels."
-            )
-    if len(set(needs) | set(decimal or "")) > 1:
-        problem = f"not {decimal!r}" if decimal else "not consistent"
-        raise ValueError(f"the decimal mark is {problem}: see {' and '.join(needs.values())}")
+    Parameters
+    ----------
+    column : Series
+        Text, and any numbers that the file stored as such. Its index names the rows for errors.
+    missing : list
+        The user's codes for a missing value.
+    """
 
-    mark = decimal or next(iter(needs), ".")
-    if not decimal and not any(PLAINLY_GROUPED.search(joined[name]) for name in numeric):
-        for name in numeric:
-            for found in TWO_READINGS.finditer(joined[name]):
-                if mark not in found[0] or not (needs or likely_dot):
-                    raise ValueError(
-                        f"{where(name, found)} could have a decimal mark or a thousands separator. "
-                        "Say which the file uses: decimal='.' or decimal=','."
-                    )
-    return {
-        name: _numbers(joined[name], mark) if name in numeric else labels(cells)
-        for name, cells in columns.items()
-    }
+    def __init__(self, column: pd.Series, missing: Sequence[str | float] = ()) -> None:
+        self.name = column.name
+        self.index = column.index
+        self.missing = missing
+        self.codes, distinct = pd.factorize(column.to_numpy(object))
+        self.stored = np.full(len(distinct), np.nan)
+        if pd.api.types.infer_dtype(distinct) != "string":
+            self.stored[:] = [np.nan if isinstance(cell, str) else cell for cell in distinct]
+            distinct = distinct.astype(str).tolist()
+        self.texts = pd.Series(list(map(str.strip, distinct)), dtype=object)
+        self.coded = self.texts.isin([str(code).strip() for code in missing]).to_numpy()
+        self.present = ~(self.coded | self.texts.isin(NO_NUMBER).to_numpy())
+        self.written = self.present & np.isnan(self.stored)
+
+    @cached_property
+    def _shapes(self) -> tuple[Array, list[str]]:
+        """Each distinct cell's shape, as a position in a list of shapes."""
+        texts = np.where(self.written, self.texts, "1")
+        joined = "\0".join(texts.tolist()).encode().translate(SHAPE).decode()
+        positions, shapes = pd.factorize(np.array(joined.split("\0"), object))
+        return positions, shapes.tolist()
+
+    def matching(self, pattern: re.Pattern[str]) -> Array:
+        """Return which of the distinct cells match a pattern. Missing ones do not."""
+        positions, shapes = self._shapes
+        return np.array(list(map(pattern.fullmatch, shapes)), bool)[positions] & self.present
+
+    def where(self, chosen: Array) -> str:
+        """Name the first of the chosen cells."""
+        row = chosen[self.codes].argmax()
+        place = f"{self.index.name or 'row'} {self.index[row]}"
+        return f"{self.texts[self.codes[row]]!r} in column {self.name!r}, {place}"
+
+    @cached_property
+    def odd(self) -> Array:
+        """Which cells are not numbers, under the decimal mark that explains the most rows."""
+        if not self.matching(NUMBER).any():
+            return self.present
+        odd = [self.present & ~self.matching(pattern) for pattern in NUMBER_WITH.values()]
+        return min(odd, key=lambda chosen: chosen[self.codes].sum())
+
+    @property
+    def numeric(self) -> bool:
+        """Whether every cell is a number or missing."""
+        return not self.odd.any()
+
+    def needs(self) -> dict[str, str]:
+        """Return the decimal mark that alone can explain this column, with a cell that shows it."""
+        for mark, other in (".,", ",."):
+            if self.numeric and (wrong := self.present & ~self.matching(NUMBER_WITH[other])).any():
+                return {mark: self.where(wrong)}
+        return {}
+
+    def refuse_odd_cells(self) -> None:
+        """Stop if this is a column of numbers that some cells spoil."""
+        numbers = self.matching(AMOUNT)
+        if not numbers.any():
+            return
+        bounds = self.matching(BOUND)
+        ranges = self.matching(RANGE)
+        if ranges.any() and numbers.sum() <= (ranges | bounds).sum():
+            return  # classes, such as 0, 1-4 and 5+
+        like = numbers | bounds
+        most_rows = 2 * like[self.codes].sum() >= self.present[self.codes].sum()
+        if not most_rows and like.sum() <= max(2, self.present.sum() / 2):
+            return
+        odd = self.texts[self.odd].tolist()
+        problem = f"{self.where(self.odd)} is not a number like the rest of its column."
+        if not (self.present & ~self.odd).any():
+            problem = f"{self.where(self.odd)} is a number with a symbol."
+        if len(odd) > 1:
+            more = ", ..." if len(odd) > MOST_CODES else "."
+            problem += f" See also {', '.join(map(repr, odd[1:MOST_CODES]))}{more}"
+        if (numbers & self.odd).any() or len(odd) > MOST_CODES:
+            raise DataError([f"{problem} Correct it, or use text= if the column holds labels."])
+        problem += " Correct it, or use missing= if it means no value, or text= for labels."
+        if not bounds.any():
+            raise DataError([problem], options={"missing": odd})
+        # A bound such as <0.1 is not missing at random, so dropping it is no cure.
+        few = self.present.sum() <= 2 * MOST_CODES
+        raise DataError([problem], options={"text": [self.name]} if few else {})
+
+    def numbers(self, mark: str) -> Array:
+        """Return a numeric column's values."""
+        values = np.where(self.coded, np.nan, self.stored)
+        if self.written.any():
+            parsed = parse(self.texts[self.written].tolist(), mark)
+            if self.written.all():
+                return parsed[self.codes]
+            values[self.written] = parsed
+        if (values == values.round()).all() and abs(values).max() < 2**53:
+            values = values.astype(np.int64)
+        return values[self.codes]
+
+    def labels(self, as_written: bool = False) -> pd.Series:
+        """Return the column as text, or as booleans if it holds only TRUE and FALSE."""
+        absent = self.coded | self.texts.isin([""] if as_written else NO_LABEL).to_numpy()
+        labels = self.texts.mask(absent)
+        if not as_written and all(text.lower() in ("true", "false") for text in self.texts):
+            labels = (self.texts.str.lower() == "true").mask(absent)
+        return labels.infer_objects().take(self.codes).reset_index(drop=True)
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
-    present = [cell for cell in cells if not re.fullmatch(MISSING, cell)]
-    kinds = {cell: bool(DECORATED.fullmatch(cell)) for cell in set(present)}
-    return 2 * sum(map(kinds.__getitem__, present)) >= len(present) or (
-        sum(kinds.values()) > max(2, len(kinds) / 2)
-    )
+def parse(numbers: Iterable[str], mark: str) -> Array:
+    """Return the values of some text that is known to be numbers with this decimal mark."""
+    text = "\n".join(numbers).replace("−", "-")
+    for separator in THOUSANDS[mark]:
+        text = text.replace(separator, "")
+    source = BytesIO(text.replace(mark, ".").encode())
+    values = pd.read_csv(source, header=None, low_memory=False)[0].to_numpy()
+    return values if values.dtype.kind in "if" else values.astype(float)
 
 
-def _numbers(text: str, mark: str) -> pd.Series:
-    text = re.sub(rf"(?m)^{MISSING}$", "nan", text)
-    text = text.translate(str.maketrans(f"{mark}−", ".-", THOUSANDS[mark]))
-    values = np.array(text.split("\n"), float)
-    whole = not re.search("[.eEnN]", text) and abs(values).max() < 2**53
-    return pd.Series(values.astype(np.int64) if whole else values)
-
-
-def labels(cells: list[str]) -> pd.Series:
-    """Return a column as text, or as booleans if it holds only TRUE and FALSE."""
-    column = pd.Series(cells)
-    if set(map(str.lower, set(cells))) <= {"true", "false"}:
-        return column.str.lower() == "true"
-    return column.mask(column.isin(["", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL"]))
+def without_codes(values: pd.Series, missing: Sequence[str | float], mark: str) -> pd.Series:
+    """Blank the numbers that are codes for a missing value, so that -99 also finds -99.0."""
+    for code in missing:
+        if isinstance(code, str):
+            marks = [own for own in (mark, ".") if NUMBER_WITH[own].fullmatch(code.strip())]
+            if not marks:
+                continue
+            code = parse([code.strip()], marks[0])[0]
+        values = values.mask(values == code)
+    return values
