@@ -1,5 +1,6 @@
 """Files, plots and commands."""
 
+import csv
 import subprocess
 import sys
 from io import BytesIO
@@ -26,17 +27,33 @@ def command(*arguments, status=0):
     return seconds(call, 1)
 
 
+def reading(folder):
+    n = 200_000
+    rng = np.random.default_rng(0)
+    numbers = problem("latent", n, 15, 0).round(5)
+    labelled = numbers.iloc[:, :5].assign(region=rng.choice(["North", "South, far", "Åland"], n))
+    commas = {"sep": ";", "decimal": ","}
+    path = folder / "large.csv"
+    for name, data, writing, told in [
+        ("16 columns of numbers", numbers, {}, {}),
+        ("decimal commas", numbers, commas, commas),
+        ("missing values", numbers.mask(rng.random(numbers.shape) < 0.05), {"na_rep": "NA"}, {}),
+        ("5 columns of numbers and one of labels", labelled, {}, {}),
+        ("quotes and row names", labelled, {"quoting": csv.QUOTE_ALL, "index": True}, {}),
+    ]:
+        data.to_csv(path, **{"index": False} | writing)
+        ours = seconds(lambda: bc.read_table(path), 3)
+        theirs = seconds(lambda told=told: pd.read_csv(path, **told), 3)
+        show_time(f"read_table, {n:,} rows, {name}", ours)
+        show("  against pandas, told the separator and mark", f"{ours / theirs:.1f} times as long")
+
+
 def files(folder):
     for n in (100, 100_000):
         path = folder / f"{n}.csv"
         problem("latent", n, 15, 0).round(5).to_csv(path, sep=";", decimal=",", index=False)
-        ours = seconds(lambda path=path: bc.read_table(path), 3)
-        theirs = seconds(lambda path=path: pd.read_csv(path, sep=";", decimal=","), 3)
-        show_time(f"read_table, {n:,} rows by 16", ours)
-        show("  against pandas, told the separator and mark", f"{ours / theirs:.1f} times as long")
-        show_time(
-            "  bmacollin analyse", command("analyse", path, "y ~ .", "--out", folder / str(n))
-        )
+        spent = command("analyse", path, "y ~ .", "--out", folder / str(n))
+        show_time(f"bmacollin analyse, {n:,} rows by 16", spent)
     show_time("a misspelt column", command("analyse", folder / "100.csv", "z ~ .", status=1))
 
 
@@ -62,6 +79,7 @@ def run():
     show_time("first fit and summary in a new process", spent)
     plots()
     with TemporaryDirectory() as name:
+        reading(Path(name))
         files(Path(name))
         copy = Path(name, "copy")
         show_time("bmacollin new", command("new", copy))

@@ -89,7 +89,7 @@ def test_numbers_mean_what_the_file_or_the_user_says(tmp_path, text, options, ex
         ("a;b\n0.5;1,5\n0.7;2,5\n", "not consistent"),
         ("a,b\n1,5,2\n3,5,4\n", "line 2 has 3 cells"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
-        ("1,2\n3,4\n", "line 1 should be the header"),
+        ("1,2\n3,4\n", "line 1 should be the header.*header=False"),
         ("a,b\ncm,kg\n1,2\n3,4\n", "'cm' in column 'a', line 2"),
         ("a,b\n5%,1\n6%,2\n", "'5%' in column 'a'"),
         ("a,a\n1,2\n", "two columns are named 'a'"),

@@ -115,15 +115,15 @@ def _check(file: Path, flags: dict[str, Any]) -> None:
     except DataError as error:
         raise _in_flags(error) from None
     if table.problems:
-        error = _in_flags(table.error())
+        refusal = _in_flags(table.error())
         hopeless = [name for name, problem in table.problems if not problem.options]
         if hopeless:
             quoted = [name if name.isidentifier() else f"`{name}`" for name in hopeless]
             without = " - ".join([formula, *dict.fromkeys(quoted)])
             with suppress(ValueError):
                 if not set(hopeless) & set(_variables(without, list(table.data), flags["weights"])):
-                    error.formula = without
-        raise error
+                    refusal.formula = without
+        raise refusal
     if flags["header"] is False and not re.search(r"\bV\d", formula):
         last = table.data.columns[-1]
         problem = f"the formula must name the columns V1 to {last}. Is {last} the response?"

@@ -27,6 +27,7 @@ def _number(mark: str) -> str:
 
 NUMBER_WITH = {mark: re.compile(_number(mark), re.ASCII) for mark in ".,"}
 NUMBER = re.compile(f"(?:{_number('.')}|{_number(',')})", re.ASCII)
+UNGROUPED = re.compile(r"[-+\w]*[.,]?[-+\w]*")
 AMOUNT = re.compile(rf"[-+(]?\s?[$€£]?\s?{NUMBER.pattern}\s?[-%$€£)]?")
 BOUND = re.compile(rf"[<>≤≥]=?\s?{NUMBER.pattern}|{NUMBER.pattern}\s?\+")
 RANGE = re.compile(rf"{NUMBER.pattern}\s?(?:-|–|to)\s?{NUMBER.pattern}")
@@ -94,6 +95,11 @@ class Cells:
     def numeric(self) -> bool:
         """Whether every cell is a number or missing."""
         return not self.odd.any()
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is numeric, and has no separators that are plainly for thousands."""
+        return self.numeric and not (self.present & ~self.matching(UNGROUPED)).any()
 
     def needs(self) -> dict[str, str]:
         """Return the decimal mark that alone can explain this column, with a cell that shows it."""

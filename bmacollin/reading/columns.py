@@ -134,7 +134,7 @@ def _from_grid(grid: Grid, options: Options, choice: Choice) -> Table:
     # pandas parses the columns that begin with numbers. What it cannot parse is looked at closely.
     sample = as_cells(pd.DataFrame(list(outline.sample.values()), dtype=object).fillna(""))
     early = mark_of(sample)
-    likely = [i for i, cells in sample.items() if cells.numeric and names[i] not in options.text]
+    likely = [i for i, cells in sample.items() if cells.plain and names[i] not in options.text]
     codes = [code for code in map(str, options.missing) if not NUMBER.fullmatch(code)]
     parsed = {}
     if likely:
@@ -171,13 +171,14 @@ def _name_columns(
     """Return the names by position, any row names, and what is wrong with some of the names."""
     first = int(outline.lines[0])
     headings = outline.names + [""] * outline.width
-    nameless = [i for i in range(outline.width) if not headings[i]]
+    row_names = _row_numbers(grid, outline)
+    start = int(row_names is not None)
+    nameless = [i for i in range(start, outline.width) if not headings[i]]
     contents = grid.cells(first, nameless) if nameless else pd.DataFrame()
     names: dict[int, str] = {}
     faults = {}
     taken = set()
-    row_names = None
-    for i, name in enumerate(headings[: outline.width]):
+    for i, name in enumerate(headings[start : outline.width], start):
         if not name:
             filled = contents[i].to_numpy() != ""
             if not filled.any():
@@ -203,6 +204,14 @@ def _name_columns(
     if not names:
         raise ValueError("its header has no names")
     return names, row_names, faults
+
+
+def _row_numbers(grid: Grid, outline: Outline) -> pd.Index | None:
+    """Return an unnamed first column of distinct whole numbers, which pandas can parse."""
+    if outline.names[0] or not all(COUNTER.fullmatch(row[0]) for row in outline.sample.values()):
+        return None
+    index = pd.Index(grid.numbers(int(outline.lines[0]), [0], None, []).get(0, []))
+    return index if index.dtype.kind == "i" and index.is_unique else None
 
 
 def _row_names(column: pd.Series) -> pd.Index | None:

@@ -39,18 +39,17 @@ class Delimited(Grid):
             text = "\n".join(lines)
         text, self.separator = _respace(text, _find_separator(text))
         self.likely_dot = self.separator == ","
-        self.content = text.encode()
-        ends = np.flatnonzero(np.frombuffer(self.content, np.uint8) == ord("\n"))
-        self.offsets = np.append(0, ends + 1)
+        self.content = text.encode() if text.endswith("\n") else f"{text}\n".encode()
+        self.offsets = np.append(0, _find(self.content, "\n") + 1)
 
         # pandas pads a short row without a word, so the cells are counted here.
-        reader = self._reader(1)
-        widths = np.zeros(0, int)
-        with suppress(csv.Error):  # _numbered meets it again, and names the line
-            widths = np.fromiter((len(cells) if any(cells) else 0 for cells in reader), int)
-        self.starts = np.arange(1, len(widths) + 1)
-        if len(widths) < reader.line_num:  # a cell holds a line break
-            self.starts = np.fromiter((line for line, _ in self._numbered(1)), int)
+        widths = _count_cells(self.content, self.separator, self.offsets)
+        if widths is None:
+            counts = {line: len(cells) * any(cells) for line, cells in self._numbered(1)}
+            self.starts = np.fromiter(counts, int)
+            widths = np.fromiter(counts.values(), int)
+        else:
+            self.starts = np.arange(1, len(widths) + 1)
         self.empty = widths == 0
         self.lines = self.starts[~self.empty]
         self.widths = widths[~self.empty]
@@ -60,12 +59,9 @@ class Delimited(Grid):
         source.seek(self.offsets[first - 1])
         return source
 
-    def _reader(self, first: int) -> Any:
-        lines = io.TextIOWrapper(self._source(first), "utf-8", newline="\n")
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-
     def _numbered(self, first: int) -> Iterator[tuple[int, list[str]]]:
-        reader = self._reader(first)
+        lines = io.TextIOWrapper(self._source(first), "utf-8", newline="\n")
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         line = first
         try:
             for cells in reader:
@@ -75,8 +71,9 @@ class Delimited(Grid):
             raise ValueError(f"a quotation mark is out of place in line {line}") from error
 
     def rows(self, first: int, count: int = SAMPLE) -> Rows:
-        filled = ((line, cells) for line, cells in self._numbered(first) if any(cells))
-        return {line: list(map(str.strip, cells)) for line, cells in islice(filled, count)}
+        wanted = set(self.lines[self.lines >= first][:count].tolist())
+        filled = ((line, cells) for line, cells in self._numbered(first) if line in wanted)
+        return {line: list(map(str.strip, cells)) for line, cells in islice(filled, len(wanted))}
 
     def _parse(self, first: int, columns: list[int], **options: Any) -> pd.DataFrame:
         return pd.read_csv(
@@ -106,6 +103,33 @@ class Delimited(Grid):
 
     def starts_with_quote(self, line: int) -> bool:
         return self._source(line).read(1) == b'"'
+
+
+def _find(content: bytes, character: str) -> Array:
+    return np.flatnonzero(np.frombuffer(content, np.uint8) == ord(character))
+
+
+def _count_cells(content: bytes, separator: str, offsets: Array) -> Array | None:
+    """Return how many cells each line has, or 0 if all are empty, without splitting the lines.
+
+    Return None if it takes a parser to tell, as when a quotation mark is inside a cell.
+    """
+    if separator == " ":
+        return None
+    characters = np.frombuffer(content, np.uint8)
+    breaks = _find(content, separator)
+    if b'"' in content:
+        quotes = _find(content, '"')
+        quoted = np.logical_xor.accumulate(characters == ord('"'))
+        if quoted[offsets[1:] - 1].any():
+            return None
+        outside = characters[np.append(quotes[::2] - 1, quotes[1::2] + 1)]
+        if not np.isin(outside, list(f'{separator}"\n'.encode())).all():
+            return None
+        breaks = breaks[~quoted[breaks]]
+    bare = content.translate(None, f'{separator}" '.encode())
+    filled = np.diff(_find(bare, "\n"), prepend=-1) > 1
+    return filled * (np.diff(np.searchsorted(breaks, offsets)) + 1)
 
 
 def _decode(raw: bytes, encoding: str | None) -> str:
@@ -178,6 +202,7 @@ def _find_separator(text: str) -> str:
     best = max(splits, key=lambda split: (split.numbers, split.regular > 0))
     spaces = max(_split(sample, SPACE), _split(sample, GAP), key=lambda split: split.regular)
     squarer = spaces.regular > best.regular or (spaces.regular > 0 and best.run_together)
-    if best.separator != "\t" and best.regular and f"{best.separator} " in sample:
-        return best.separator
+    unquoted = re.sub(r'"[^"]*"', '""', sample)
+    if best.separator != "\t" and best.regular and f"{best.separator} " in unquoted:
+        return best.separator  # the spaces only pad it
     return spaces.separator if squarer and spaces.numbers >= best.numbers else best.separator

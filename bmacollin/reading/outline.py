@@ -72,16 +72,25 @@ def _find_header(rows: Rows) -> int:
         # A line one name short heads R's row names, unless the real header comes next.
         short = count == usual - 1 and (count > 1 or not cells[0])
         full = count >= usual or (short and only_names[i + 1 : i + 3] != [True, False])
-        if (full and numbers) or len(numbers) > 1:
+        if (full and numbers) or len(numbers) > 1 or (full and _recurs(rows, line)):
+            held = f"the number {numbers[0]}" if numbers else "labels that recur below it"
             problem = (
-                f"line {line} should be the header, but it holds the number {numbers[0]}. If the "
-                "file has no header, use header=False, which names the columns V1 to "
-                f"V{len(cells)}. Otherwise use header= to give the line that has the names."
+                f"line {line} should be the header, but it holds {held}. If the file has no "
+                f"header, use header=False, which names the columns V1 to V{len(cells)}. "
+                "Otherwise use header= to give the line that has the names."
             )
             raise DataError([problem], options={"header": _likely_header(rows, line, full)})
         if full:
             return line
     raise ValueError("no line looks like a header. Use header= to give it, or header=False.")
+
+
+def _recurs(rows: Rows, line: int) -> bool:
+    """Return whether most cells of a line turn up again in their own columns, as data would."""
+    cells = rows[line]
+    below = [row for later, row in rows.items() if later > line and row != cells]
+    columns = zip(cells, *below, strict=False)
+    return 2 * sum(bool(name) and name in column for name, *column in columns) > len(cells)
 
 
 def _likely_header(rows: Rows, line: int, full: bool) -> int:
@@ -93,6 +102,9 @@ def _likely_header(rows: Rows, line: int, full: bool) -> int:
     for name, *column in zip(rows[line], *below.values(), strict=False):
         if _is_word(name) and not any(map(_is_word, column)):
             return line
+    counting = [int(cell) for cell in rows[line] if cell.isdecimal()]
+    if len(counting) >= max(3, len(rows[line]) - 1) and (np.diff(counting) == 1).all():
+        return line
     first_years, *other_years = (
         [cell for cell in cells if cell.isdecimal() and 1800 < int(cell) < 2200]
         for cells in [rows[line], *below.values()]
