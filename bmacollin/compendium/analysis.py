@@ -13,10 +13,10 @@ from bmacollin._common import DataError, suggest
 from bmacollin.compendium.execute import execute, nbformat
 from bmacollin.compendium.files import HOME
 from bmacollin.compendium.layout import deliver, refuse_edited
+from bmacollin.formula.formula import Formula
 from bmacollin.reading.columns import Table, read_columns
 from bmacollin.reading.options import Options, try_cures
 from bmacollin.regression.fitting import prepare
-from bmacollin.regression.formula import Formula
 
 PRIORS: dict[str, Any] = {
     "zellner-siow": bc.ZellnerSiow,
