@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bmacollin._common import DataError, suggest
@@ -115,7 +114,7 @@ def _from_grid(grid: Grid, options: Options, choice: Choice) -> Table:
                 "Open the workbook in a spreadsheet program, recalculate it and save it."
             )
     used = _used(list(names.values()), options, choice)
-    rows = pd.Index(outline.lines, name="line") if row_names is None else row_names
+    rows = pd.Index(outline.lines, name="line")
 
     def as_cells(frame: pd.DataFrame) -> dict[int, Cells]:
         frame = frame.set_axis(rows[: len(frame)])
@@ -132,16 +131,19 @@ def _from_grid(grid: Grid, options: Options, choice: Choice) -> Table:
         )
 
     # pandas parses the columns that begin with numbers. What it cannot parse is looked at closely.
-    sample = as_cells(pd.DataFrame(list(outline.sample.values()), dtype=object).fillna(""))
+    top = pd.DataFrame(list(outline.sample.values()), dtype=object).fillna("")
+    sample = as_cells(top)
     early = mark_of(sample)
     likely = [i for i, cells in sample.items() if cells.plain and names[i] not in options.text]
+    if row_names is not None and all(map(COUNTER.fullmatch, top[row_names])):
+        likely.append(row_names)
     codes = [code for code in map(str, options.missing) if not NUMBER.fullmatch(code)]
-    parsed = {}
-    if likely:
-        known = early.mark if early.known else None
-        parsed = grid.numbers(first, likely, known, [*NO_NUMBER, *codes])
-    rest = [i for i in names if i not in parsed]
-    columns = as_cells(grid.cells(first, rest)) if rest else {}
+    whole = grid.parse(first, likely, early.mark if early.known else None, [*NO_NUMBER, *codes])
+    if row_names is not None:
+        rows = _as_index(whole[row_names], row_names in likely)
+        sample = as_cells(top)  # so that errors name these rows
+    parsed = {i: whole[i].to_numpy() for i in names if whole[i].dtype.kind in "if"}
+    columns = as_cells(whole[[i for i in names if i not in parsed]])
     mark = mark_of({i: sample[i] for i in parsed} | columns)
     if parsed and early.known and mark.mark != early.mark:  # later rows overruled the first ones
         parsed = {}
@@ -162,23 +164,23 @@ def _from_grid(grid: Grid, options: Options, choice: Choice) -> Table:
             data[name] = columns[i].labels()
             problems += [(name, error)] if name in used else []
     frame = pd.DataFrame(data, copy=False)
-    return Table(frame if row_names is None else frame.set_axis(row_names), rows, problems)
+    return Table(frame if row_names is None else frame.set_axis(rows), rows, problems)
 
 
 def _name_columns(
     grid: Grid, outline: Outline
-) -> tuple[dict[int, str], pd.Index | None, dict[str, str]]:
-    """Return the names by position, any row names, and what is wrong with some of the names."""
-    first = int(outline.lines[0])
-    headings = outline.names + [""] * outline.width
-    row_names = _row_numbers(grid, outline)
-    start = int(row_names is not None)
-    nameless = [i for i in range(start, outline.width) if not headings[i]]
-    contents = grid.cells(first, nameless) if nameless else pd.DataFrame()
+) -> tuple[dict[int, str], int | None, dict[str, str]]:
+    """Return the names by position, the position of any row names, and the names' faults."""
+    headings = (outline.names + [""] * outline.width)[: outline.width]
+    row_names = _find_row_names(outline)
+    nameless = [i for i, name in enumerate(headings) if not name and i != row_names]
+    contents = grid.cells(int(outline.lines[0]), nameless) if nameless else pd.DataFrame()
     names: dict[int, str] = {}
     faults = {}
     taken = set()
-    for i, name in enumerate(headings[start : outline.width], start):
+    for i, name in enumerate(headings):
+        if i == row_names:
+            continue
         if not name:
             filled = contents[i].to_numpy() != ""
             if not filled.any():
@@ -188,10 +190,6 @@ def _name_columns(
                     f"line {outline.lines[filled.argmax()]} has {i + 1} cells, and the header has "
                     f"{len(outline.names)}"
                 )
-            if not names and row_names is None:
-                row_names = _row_names(contents[i])
-                if row_names is not None:
-                    continue
         own = name or f"V{i + 1}"
         while own in taken or (own != name and own in outline.names):
             own += "_"
@@ -206,17 +204,15 @@ def _name_columns(
     return names, row_names, faults
 
 
-def _row_numbers(grid: Grid, outline: Outline) -> pd.Index | None:
-    """Return an unnamed first column of distinct whole numbers, which pandas can parse."""
-    if outline.names[0] or not all(COUNTER.fullmatch(row[0]) for row in outline.sample.values()):
-        return None
-    index = pd.Index(grid.numbers(int(outline.lines[0]), [0], None, []).get(0, []))
-    return index if index.dtype.kind == "i" and index.is_unique else None
+def _find_row_names(outline: Outline) -> int | None:
+    """Return the position of an unnamed first column whose first cells all differ."""
+    for i, (name, *cells) in enumerate(zip(outline.names, *outline.sample.values(), strict=False)):
+        if name or any(cells):
+            return i if not name and len(set(cells)) == len(cells) else None
+    return None
 
 
-def _row_names(column: pd.Series) -> pd.Index | None:
-    """Return a column as an index, unless it repeats itself."""
-    texts = list(map(str.strip, map(str, column.tolist())))
-    counted = all(map(COUNTER.fullmatch, texts))
-    index = pd.Index(np.array(texts, object).astype(np.int64) if counted else texts)
-    return index if index.is_unique else None
+def _as_index(column: pd.Series, counted: bool) -> pd.Index:
+    if column.dtype.kind in "if" or counted:
+        return pd.Index(column.tolist() if column.dtype == object else column.to_numpy())
+    return pd.Index([str(name).strip() for name in column.tolist()])

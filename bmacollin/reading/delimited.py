@@ -4,11 +4,13 @@ import csv
 import io
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,31 +77,43 @@ class Delimited(Grid):
         filled = ((line, cells) for line, cells in self._numbered(first) if line in wanted)
         return {line: list(map(str.strip, cells)) for line, cells in islice(filled, len(wanted))}
 
-    def _parse(self, first: int, columns: list[int], **options: Any) -> pd.DataFrame:
-        return pd.read_csv(
-            self._source(first),
-            sep=self.separator,
-            names=range(self.widths[self.lines >= first].max()),
-            usecols=columns,
-            index_col=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            skiprows=np.flatnonzero(self.empty[self.starts >= first]).tolist() or None,
-            low_memory=False,
-            **options,
-        )
+    def _read(self, first: int, **options: Any) -> pd.DataFrame:
+        # pandas shares the work among the cores only if it is given a file on disk.
+        with TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
+            body = Path(folder, "body.csv")
+            body.write_bytes(memoryview(self.content)[self.offsets[first - 1] :])
+            return pd.read_csv(
+                body,
+                sep=self.separator,
+                names=list(self._positions(first)),
+                index_col=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                skiprows=np.flatnonzero(self.empty[self.starts >= first]).tolist() or None,
+                **options,
+            )
+
+    def _positions(self, first: int) -> range:
+        return range(self.widths[self.lines >= first].max())
 
     def cells(self, first: int, columns: list[int]) -> pd.DataFrame:
-        return self._parse(first, columns, dtype=object, na_filter=False)
+        return self._read(first, usecols=columns, dtype=object, na_filter=False, low_memory=False)
 
-    def numbers(
-        self, first: int, columns: list[int], mark: str | None, missing: list[str]
-    ) -> dict[int, Array]:
+    def parse(
+        self, first: int, numeric: list[int], mark: str | None, missing: list[str]
+    ) -> pd.DataFrame:
         never = "\1"
-        parsed = self._parse(
-            first, columns, decimal=mark or never, na_values=missing, keep_default_na=False
+        frame = self._read(
+            first,
+            dtype=dict.fromkeys(set(self._positions(first)) - set(numeric), object),
+            decimal=mark or never,
+            na_values=dict.fromkeys(numeric, missing),
+            keep_default_na=False,
         )
-        return {i: parsed[i].to_numpy() for i in columns if parsed[i].dtype.kind in "if"}
+        if failed := [i for i in numeric if frame[i].dtype.kind not in "if"]:
+            frame[failed] = self.cells(first, failed)
+        return frame
 
     def starts_with_quote(self, line: int) -> bool:
         return self._source(line).read(1) == b'"'
@@ -114,10 +128,10 @@ def _count_cells(content: bytes, separator: str, offsets: Array) -> Array | None
 
     Return None if it takes a parser to tell, as when a quotation mark is inside a cell.
     """
-    if separator == " ":
-        return None
     characters = np.frombuffer(content, np.uint8)
     breaks = _find(content, separator)
+    if separator == " ":
+        breaks = breaks[characters[breaks - 1] != ord(" ")]
     if b'"' in content:
         quotes = _find(content, '"')
         quoted = np.logical_xor.accumulate(characters == ord('"'))
@@ -127,9 +141,14 @@ def _count_cells(content: bytes, separator: str, offsets: Array) -> Array | None
         if not np.isin(outside, list(f'{separator}"\n'.encode())).all():
             return None
         breaks = breaks[~quoted[breaks]]
-    bare = content.translate(None, f'{separator}" '.encode())
-    filled = np.diff(_find(bare, "\n"), prepend=-1) > 1
-    return filled * (np.diff(np.searchsorted(breaks, offsets)) + 1)
+    widths = np.diff(np.searchsorted(breaks, offsets)) + 1
+    blank = f'{separator}" \n'.encode()
+    starts_blank = np.isin(characters[offsets[:-1]], list(blank))
+    goes_on_blank = np.isin(characters.take(offsets[:-1] + 1, mode="clip"), list(blank))
+    for i in np.flatnonzero(starts_blank & (goes_on_blank | (np.diff(offsets) == 1))).tolist():
+        if not content[offsets[i] : offsets[i + 1]].strip(blank):
+            widths[i] = 0
+    return widths
 
 
 def _decode(raw: bytes, encoding: str | None) -> str:

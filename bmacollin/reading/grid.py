@@ -26,11 +26,14 @@ class Grid(ABC):
     def cells(self, first: int, columns: list[int]) -> pd.DataFrame:
         """Return whole columns as they are written, from the line `first` on."""
 
-    def numbers(
-        self, first: int, columns: list[int], mark: str | None, missing: list[str]
-    ) -> dict[int, Array]:
-        """Return those of the columns that can be parsed at once. No mark means whole numbers."""
-        return {}
+    @abstractmethod
+    def parse(
+        self, first: int, numeric: list[int], mark: str | None, missing: list[str]
+    ) -> pd.DataFrame:
+        """Return all columns, with those in `numeric` as numbers if that can be done at once.
+
+        The others are as they are written. With no decimal mark, only whole numbers are parsed.
+        """
 
     def starts_with_quote(self, line: int) -> bool:
         """Return whether the first cell on a line is in quotation marks."""

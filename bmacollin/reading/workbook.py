@@ -51,6 +51,11 @@ class Sheet(Grid):
     def cells(self, first: int, columns: list[int]) -> pd.DataFrame:
         return self.table.loc[first:, columns]
 
+    def parse(
+        self, first: int, numeric: list[int], mark: str | None, missing: list[str]
+    ) -> pd.DataFrame:
+        return self.table.loc[first:]
+
     def uncalculated(self, first: int) -> dict[int, int]:
         if self.path.suffix.lower() not in (".xlsx", ".xlsm") or not _has_formulas(self.path):
             return {}
