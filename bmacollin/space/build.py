@@ -1,0 +1,41 @@
+"""The model space of a design."""
+
+import numpy as np
+
+from bmacollin._common import check_whole
+from bmacollin.design.basis import ImpreciseError
+from bmacollin.design.design import Design
+from bmacollin.priors.models import ModelPrior
+from bmacollin.space.dependence import cross_products, find_dependence
+from bmacollin.space.space import Space
+
+
+def make_space(design: Design, model_prior: ModelPrior, max_size: int | None = None) -> Space:
+    """Return the models that a design's free terms can make."""
+    if max_size is not None:
+        check_whole("max_size", max_size, 0)
+    largest = len(design.free) if max_size is None else int(max_size)
+    room = design.n - 1 - design.fixed_columns
+    if room < 1:
+        raise ValueError(f"the terms in `always` have more than n - 2 = {design.n - 2} columns")
+    widths = design.widths[design.free]
+    owner = np.repeat(np.arange(len(widths)), widths)
+    coordinates = design.basis.coordinates[:, design.fixed_columns :]
+    noise = design.basis.noise[design.fixed_columns :]
+    try:
+        dependence = find_dependence(coordinates, noise, owner, room, largest)
+    except ImpreciseError as error:
+        raise design.too_close(design.free[owner[list(error.columns)]]) from None
+    number = {term: i for i, term in enumerate(design.free.tolist())}
+    return Space(
+        gram=cross_products(coordinates, dependence.fragile),
+        widths=widths,
+        parents=[
+            [number[i] for i in design.formula.parents[term] if i in number] for term in number
+        ],
+        dependence=dependence,
+        max_size=largest,
+        max_columns=room - 1,  # with more, nothing is left to estimate the noise
+        model_prior=model_prior,
+        term_weights=np.zeros(len(widths)),
+    )
