@@ -95,13 +95,13 @@ def _update(job: Job, force: bool) -> str:
     if not force and stamps.is_current(job, inputs):
         return "up to date"
     started = time.perf_counter()
-    _run(job, inputs, force)
+    doubt = _run(job, inputs, force).doubt
     status = f"done in {time.perf_counter() - started:.0f} s"
-    return status if inputs else f"{status} (its inputs are not known: see docs/reruns.md)"
+    return f"{status}. It will run again, as {doubt}." if doubt else status
 
 
-def _run(job: Job, inputs: Inputs | None, force: bool) -> None:
-    """Execute a notebook, and only then move its results into place."""
+def _run(job: Job, inputs: Inputs, force: bool) -> Inputs:
+    """Execute a notebook, and only then move its results into place. Return what it read."""
     source = digest(job.notebook)
     cwd = job.out / "notebooks"
     cwd.mkdir(parents=True, exist_ok=True)
@@ -111,11 +111,10 @@ def _run(job: Job, inputs: Inputs | None, force: bool) -> None:
     with TemporaryDirectory(dir=job.stamp.parent) as scratch:
         stage = Path(scratch, "stage")
         write(stage / job.name, execute(job.notebook, job.settings, cwd, Path(scratch)))
-        if stamps.inputs_of(job) != inputs:
-            inputs = None
         if digest(job.notebook) != source:
             message = f"{job.notebook.name} was edited while it ran. Run again."
             raise NotebookError(message, "Edited")
+        inputs = stamps.inputs_after_run(job, inputs)
         staged = sorted(path for path in stage.rglob("*") if path.is_file())
         results = {path.relative_to(stage).as_posix(): digest(path) for path in staged}
         for name, new in results.items():
@@ -128,6 +127,7 @@ def _run(job: Job, inputs: Inputs | None, force: bool) -> None:
     # A notebook that ran in place still holds the user's cells, so it never counts as ours.
     edits.remember(job.out, [name for name in results if name != job.name or not job.in_place])
     stamps.write_stamp(job, inputs, results)
+    return inputs
 
 
 def _first_format_hash(job: Job, name: str) -> str | None:

@@ -10,7 +10,7 @@ import pytest
 from tiny import SAVE, kept_aside, put, redone, write_notebook
 
 from bmacollin.cli import main
-from bmacollin.compendium import runner, shipped
+from bmacollin.compendium import runner, shipped, stamps
 from bmacollin.compendium.files import HOME, STAGE
 from bmacollin.compendium.layout import deliver
 
@@ -97,13 +97,69 @@ def test_the_users_code_sees_every_change(clone, notebook, name):
         assert (clone / "mine.txt").read_text() == text
 
 
-def test_a_notebook_that_lists_its_inputs_is_skipped_until_they_change(clone):
-    write_notebook(clone, "13_mine", "# bmacollin reads: ../../survey/*.csv")
-    assert [redone(clone), redone(clone)] == [["01_a", "13_mine"], ["13_mine"]]  # no such files
-    for name in ("a.csv", "b.csv"):
-        path = put(clone.parent / "survey" / name, "1")
-        assert [redone(clone), redone(clone)] == [["13_mine"], []]
+def test_the_users_notebooks_are_skipped_until_a_file_of_the_copy_changes(clone):
+    write_notebook(clone, "00_first", SAVE + "save('first.txt', b'1')")
+    write_notebook(clone, "13_mine", SAVE + "save('mine.txt', b'1')")
+    assert [redone(clone), redone(clone)] == [["00_first", "01_a", "13_mine"], []]
+    unwatched = ".git/a env/pyvenv.cfg env/lib/a notebooks/__pycache__/a runs/a html/a a.edited-1"
+    for name in unwatched.split():
+        put(clone / name, "1")
+    assert redone(clone) == []
+    path = put(clone / "survey/a.csv", "1")
+    assert [redone(clone), redone(clone)] == [["00_first", "13_mine"], []]
     path.unlink()
+    assert redone(clone) == ["00_first", "13_mine"]
+    write_notebook(clone, "13_mine", SAVE + "save('mine.txt', b'2')")
+    assert redone(clone) == ["13_mine"]
+    write_notebook(clone, "00_first", SAVE + "save('first.txt', b'2')")
+    assert redone(clone) == ["00_first", "13_mine"]
+
+
+@pytest.mark.parametrize("large", [0, stamps.LARGE])
+def test_links_are_followed_even_in_a_circle(clone, monkeypatch, large):
+    monkeypatch.setattr(stamps, "LARGE", large)
+    path = put(clone.parent / "survey/a.csv", "1")
+    (clone / "survey").symlink_to(path.parent)
+    (path.parent / "back").symlink_to(clone)
+    (clone / "broken").symlink_to("nowhere")
+    write_notebook(clone, "13_mine", "n = 1")
+    assert [redone(clone, "--only", "13"), redone(clone, "--only", "13")] == [["13_mine"], []]
+    put(path, "22")
+    assert redone(clone, "--only", "13") == ["13_mine"]
+
+
+@pytest.mark.parametrize("out", ["../out", "runs/mine", "results"])
+def test_the_users_notebook_watches_the_out_folder_too(clone, out):
+    write_notebook(clone, "13_mine", "n = 1")
+    flags = ["--out", clone / out]
+    assert [redone(clone, *flags), redone(clone, *flags)] == [["01_a", "13_mine"], []]
+    put(clone / out / "my.csv", "1")
+    assert redone(clone, *flags) == ["13_mine"]
+
+
+def test_a_later_notebooks_result_counts_if_the_code_names_it(clone):
+    code = SAVE + "save('mine.txt', open('../data/tables/a.csv', 'rb').read())"
+    write_notebook(clone, "00_first", code)
+    put(clone / "data/raw/in.csv", "two")
+    redone(clone)
+    assert [redone(clone), redone(clone)] == [["00_first"], []]
+    assert (clone / "mine.txt").read_text() == "two"
+
+
+def test_a_file_that_the_notebook_writes_itself_is_not_a_change(clone):
+    write_notebook(clone, "13_mine", "import numpy as np; np.savetxt(f'../my{1}.txt', [1])")
+    assert [redone(clone), redone(clone)] == [["01_a", "13_mine"], []]
+    (clone / "my1.txt").unlink()
+    assert [redone(clone), redone(clone)] == [["13_mine"], []]
+
+
+def test_a_module_that_may_reach_outside_reruns_its_importers_and_is_quoted(clone, capsys):
+    put(clone / "notebooks/outer.py", "import inner")
+    put(clone / "notebooks/inner/paths.py", "DATA = '/srv/data.csv'")
+    write_notebook(clone, "13_mine", "if False: import outer")
+    write_notebook(clone, "14_other", "n = 1")
+    assert main(["reproduce", str(clone)]) == 0
+    assert "`DATA = '/srv/data.csv'` may use an absolute path" in capsys.readouterr().out
     assert redone(clone) == ["13_mine"]
 
 

@@ -79,7 +79,7 @@ def test_an_interrupt_names_the_cell_and_the_next_run_resumes(tmp_path, capsys):
     flag = tmp_path / "data/derived/flag"
     wait = f"import os, time\nif not os.path.exists({str(flag)!r}):\n"
     wait += f"    os.mkdir({str(flag)!r}); time.sleep(60)"
-    write_notebook(tmp_path, "01_a", "n = 1", "# bmacollin reads:")
+    write_notebook(tmp_path, "01_a", "n = 1")
     slow = write_notebook(tmp_path, "02_b", "n = 1", wait, "n")
     before = slow.read_bytes()
     command = [sys.executable, "-m", "bmacollin", "reproduce", str(tmp_path)]
