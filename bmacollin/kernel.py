@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bmacollin._common import Array
+from bmacollin._common import Bools, Floats
 
 
 class Step(NamedTuple):
     """What regressing out one column leaves behind for the way up."""
 
-    pivot: Array  # (batch,): the column's own residual sum of squares
-    slope: Array  # (m - 1, batch): the slope of each later column on it
+    pivot: Floats  # (batch,): the column's own residual sum of squares
+    slope: Floats  # (m - 1, batch): the slope of each later column on it
 
 
-def eliminate(cross: Array, out: Array | None = None) -> tuple[Array, Step]:
+def eliminate(cross: Floats, out: Floats | None = None) -> tuple[Floats, Step]:
     """Regress the first column out of the others: ``A[1:, 1:] - A[1:, 0] A[0, 1:] / A[0, 0]``."""
     slope = cross[0, 1:] / cross[0, 0]
     rest = np.multiply(slope[:, None], cross[0, 1:], out=out)
@@ -30,7 +30,7 @@ def eliminate(cross: Array, out: Array | None = None) -> tuple[Array, Step]:
     return rest, Step(cross[0, 0], slope)
 
 
-def substitute(later: Array, step: Step) -> Array:
+def substitute(later: Floats, step: Step) -> Floats:
     """Return a column's coefficient, ``-slope . later``, where the response has coefficient -1."""
     return -np.einsum("i...b,ib->...b", later, step.slope)
 
@@ -47,28 +47,40 @@ class AllSubsets:
     ----------
     rss : array of shape (2**p, batch)
         Residual sums of squares. Model ``i`` holds column ``j`` when bit ``j`` of ``i`` is set.
+
+    References
+    ----------
+    Furnival (1971). All possible regressions with less computation. Technometrics 13, 403-408.
+
+    Examples
+    --------
+    >>> from bmacollin.kernel import AllSubsets
+    >>> rows = np.array([[1.0, 0, 1], [0, 1, 2], [0, 0, 3]])  # x1, x2 and y
+    >>> AllSubsets((rows.T @ rows)[:, :, None]).rss.ravel()
+    array([14., 13., 10.,  9.])
     """
 
-    def __init__(self, cross: Array) -> None:
+    def __init__(self, cross: Floats) -> None:
         self.batch = cross.shape[-1]
         self.steps: list[Step] = []
         for m in range(len(cross) - 1, 0, -1):
-            halves = np.empty((m, m, 2, cross.shape[-1]))
+            halves = np.empty((m, m, 2, cross.shape[-1]))  # without the column, then with it
             halves[:, :, 0] = cross[1:, 1:]
-            self.steps.append(eliminate(cross, out=halves[:, :, 1])[1])
+            _, step = eliminate(cross, out=halves[:, :, 1])
+            self.steps.append(step)
             cross = halves.reshape(m, m, -1)
         self.rss = cross.reshape(-1, self.batch)
 
-    def log_det(self) -> Array:
+    def log_det(self) -> Floats:
         """Return ``log det(X'X)`` for each model: the sum of the logs of its pivots."""
         total = np.zeros(self.batch)
         for step in self.steps:
             total = np.concatenate([total, total + np.log(step.pivot)])
         return total.reshape(self.rss.shape)
 
-    def average_coef(self, weight: Array) -> Array:
+    def average_coef(self, weight: Floats) -> Floats:
         """Return the sum over models of weight times least-squares coefficients, (p, batch)."""
-        total = -weight.reshape(1, -1)
+        total = -weight.reshape(1, -1)  # the response has coefficient -1 in every model
         for step in reversed(self.steps):
             excluded, included = np.split(total, 2, axis=-1)
             total = np.empty((len(included) + 1, len(step.pivot)))
@@ -77,6 +89,8 @@ class AllSubsets:
         return total[:-1]
 
 
-def membership(p: int) -> Array:
+def membership(p: int) -> Bools:
     """Return which columns each model of `AllSubsets` holds, as a (2**p, p) array of booleans."""
-    return (np.arange(2**p)[:, None] >> np.arange(p) & 1).astype(bool)
+    models = np.arange(2**p)[:, None]
+    bits = 2 ** np.arange(p)
+    return (models & bits) != 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,21 +12,28 @@ from tqdm import tqdm
 # system. That halves the time of loops that make many temporaries. The array is never touched.
 np.empty(31 << 20, np.uint8)
 
+Block = TypeVar("Block")
+Result = TypeVar("Result")
 
-def progress(label: str, total: int) -> Any:
+
+def progress(label: str, total: int) -> tqdm:
     """Return a progress bar that shows only once the work has taken over a second."""
     return tqdm(desc=label, total=total, delay=1.5, mininterval=0.5, leave=False, unit="")
 
 
-def check_jobs(jobs: Any) -> None:
+def check_jobs(jobs: object) -> None:
     """Refuse a number of workers that joblib cannot use."""
     if not isinstance(jobs, Integral) or jobs == 0:
         raise ValueError(f"jobs must be a number of workers, or -1 for all cores, not {jobs!r}")
 
 
 def run_blocks(
-    work: Callable[[Any], Any], blocks: Sequence[Any], jobs: int, label: str, local: bool = False
-) -> Iterator[Any]:
+    work: Callable[[Block], Result],
+    blocks: Sequence[Block],
+    jobs: int,
+    label: str,
+    local: bool = False,
+) -> Iterator[Result]:
     """Yield ``work(block)`` for each block, in order.
 
     The blocks and their order never depend on `jobs`, so neither does any result. NumPy releases

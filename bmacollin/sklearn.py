@@ -1,14 +1,16 @@
 """BMA as a scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bmacollin._common import Array
-from bmacollin.regression.fitting import fit
+from bmacollin import MCMC, ModelPrior, fit
+from bmacollin._common import Floats
+from bmacollin.priors.coefficients import Prior
 
 
 class BMARegressor(RegressorMixin, BaseEstimator):
@@ -28,42 +30,61 @@ class BMARegressor(RegressorMixin, BaseEstimator):
     coef_, intercept_, inclusion_
         Posterior means and inclusion probabilities. A feature that is constant, as a dummy can be
         within one fold, gets zero for both.
+
+    References
+    ----------
+    Hoeting, Madigan, Raftery and Volinsky (1999). Bayesian model averaging: a tutorial.
+    Statistical Science 14, 382-417.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 3))
+    >>> y = 2 * X[:, 0] + rng.normal(size=100)
+    >>> bc.sklearn.BMARegressor().fit(X, y).inclusion_ > 0.5
+    array([ True, False, False])
     """
 
     def __init__(
         self,
-        prior: Any = None,
-        model_prior: Any = None,
+        prior: Prior | None = None,
+        model_prior: ModelPrior | None = None,
         max_size: int | None = None,
         select: str | None = None,
-        search: Any = "auto",
+        search: str | MCMC = "auto",
         seed: int = 0,
         jobs: int = -1,
     ) -> None:
-        self.prior, self.model_prior, self.max_size = prior, model_prior, max_size
-        self.select, self.search, self.seed, self.jobs = select, search, seed, jobs
+        self.prior = prior
+        self.model_prior = model_prior
+        self.max_size = max_size
+        self.select = select
+        self.search = search
+        self.seed = seed
+        self.jobs = jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to features X, shaped (rows, features), and a response y."""
-        X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=4)
-        varies = np.ptp(X, axis=0) > 0
-        data = pd.DataFrame(X).add_prefix("x").loc[:, varies].assign(y=y)
-        options = {
-            k: v for k, v in self.get_params(False).items() if v is not None and k != "select"
-        }
+        features, response = validate_data(
+            self, X, y, dtype=float, y_numeric=True, ensure_min_samples=4
+        )
+        varies = np.ptp(features, axis=0) > 0
+        data = pd.DataFrame(features).add_prefix("x").loc[:, varies].assign(y=response)
+        settings = self.get_params(deep=False)
+        del settings["select"]
+        options = {name: value for name, value in settings.items() if value is not None}
         self.fit_ = fit("y ~ .", data, **options)
         if self.select is not None:
             self.fit_ = self.fit_.select(self.select)
         mean = self.fit_.coef(level=None)["mean"].to_numpy()
-        self.intercept_, self.coef_, self.inclusion_ = (
-            mean[0],
-            np.zeros(len(varies)),
-            np.zeros(len(varies)),
-        )
-        self.coef_[varies], self.inclusion_[varies] = mean[1:], self.fit_.inclusion
+        self.intercept_ = mean[0]
+        self.coef_ = np.zeros(len(varies))
+        self.coef_[varies] = mean[1:]
+        self.inclusion_ = np.zeros(len(varies))
+        self.inclusion_[varies] = self.fit_.inclusion
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Floats:
         """Return the posterior mean, ``intercept_ + X coef_``."""
         check_is_fitted(self)
         return validate_data(self, X, dtype=float, reset=False) @ self.coef_ + self.intercept_

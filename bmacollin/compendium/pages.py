@@ -3,11 +3,12 @@
 import re
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
 from bmacollin.compendium.execute import read
@@ -54,44 +55,73 @@ def _page(title: str, body: str) -> bytes:
     ).encode()
 
 
-def render(notebook: Any, title: str, navigation: str = "", code: bool = True) -> bytes:
+def render(notebook: NotebookNode, title: str, navigation: str = "", code: bool = True) -> bytes:
     """Return an executed notebook as one self-contained page."""
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-        if "text/latex" in output.get("data", {}):
-            output.data["text/markdown"] = output.data.pop("text/latex")
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if "text/latex" in output.get("data", {}):
+                output.data["text/markdown"] = output.data.pop("text/latex")
     exporter = HTMLExporter(template_name="basic", exclude_input=not code)
     exporter.filters = {"markdown2html": _markdown}
     exporter.markdown2html = _markdown
     exporter.log.setLevel("ERROR")
-    return _page(title, navigation + exporter.from_notebook_node(notebook)[0] + navigation)
+    body, _ = exporter.from_notebook_node(notebook)
+    return _page(title, navigation + body + navigation)
+
+
+class Chapter(NamedTuple):
+    """A notebook as a page of the book."""
+
+    notebook: NotebookNode
+    file: str
+    title: str  # its first heading
+    question: str  # its first question in bold, as Markdown
+
+    @property
+    def link(self) -> str:
+        return f'<a href="{escape(self.file)}">{escape(self.title)}</a>'
+
+
+def _chapter(path: Path) -> Chapter:
+    notebook = read(path)
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    heading = re.search(r"^# (.*)", prose, re.MULTILINE)
+    question = re.search(r"\*\*(.*?\?)\*\*", prose)
+    return Chapter(
+        notebook,
+        file=f"{path.stem}.html",
+        title=heading[1] if heading else path.stem,
+        question=question[1] if question else "",
+    )
+
+
+def _navigation(chapters: list[Chapter], position: int) -> str:
+    back = f"← {chapters[position - 1].link}" if position > 0 else ""
+    onward = f"{chapters[position + 1].link} →" if position + 1 < len(chapters) else ""
+    contents = '<a href="index.html">Contents</a>'
+    return f"<nav><span>{back}</span><span>{contents}</span><span>{onward}</span></nav>"
+
+
+def _contents(chapters: list[Chapter]) -> bytes:
+    heading = "Bayesian model averaging under multicollinearity"
+    entries = "".join(
+        f"<dt><b>{chapter.link}</b></dt><dd>{_markdown(chapter.question)}</dd>"
+        for chapter in chapters
+    )
+    return _page(heading, f"<h1>{heading}</h1><dl>{entries}</dl>")
 
 
 def write_book(folder: Path, out: Path | None = None, force: bool = False) -> None:
     """Write the notebooks as linked pages with a contents page, by default in ``html/``."""
-    paths = [p for p in sorted(folder.glob("notebooks/*.ipynb")) if "template" not in p.stem]
-    if not paths:
+    paths = sorted(folder.glob("notebooks/*.ipynb"))
+    chapters = [_chapter(path) for path in paths if "template" not in path.stem]
+    if not chapters:
         raise ValueError(f"{folder} has no notebooks")
-    notebooks, files, links, contents = [read(path) for path in paths], {}, [], []
-    for path, notebook in zip(paths, notebooks, strict=True):
-        prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-        title, question = (
-            re.search(pattern, prose) for pattern in (r"(?m)^# (.*)", r"\*\*(.*?\?)\*\*")
-        )
-        notebook.metadata["title"] = title[1] if title else path.stem
-        links.append(f'<a href="{escape(path.stem)}.html">{escape(notebook.metadata["title"])}</a>')
-        contents.append(
-            f"<dt><b>{links[-1]}</b></dt><dd>{_markdown(question[1] if question else '')}</dd>"
-        )
-    around = ["", *links, ""]
-    for i, (path, notebook) in enumerate(zip(paths, notebooks, strict=True)):
-        parts = (
-            around[i] and f"← {around[i]}",
-            '<a href="index.html">Contents</a>',
-            around[i + 2] and f"{around[i + 2]} →",
-        )
-        navigation = f"<nav>{''.join(f'<span>{part}</span>' for part in parts)}</nav>"
-        files[f"{path.stem}.html"] = render(notebook, notebook.metadata["title"], navigation)
-    heading = "Bayesian model averaging under multicollinearity"
-    files["index.html"] = _page(heading, f"<h1>{heading}</h1><dl>{''.join(contents)}</dl>")
-    deliver(files, out := out or folder / "html", force)
+    files = {}
+    for position, chapter in enumerate(chapters):
+        navigation = _navigation(chapters, position)
+        files[chapter.file] = render(chapter.notebook, chapter.title, navigation)
+    files["index.html"] = _contents(chapters)
+    out = out or folder / "html"
+    deliver(files, out, force)
     print(f"Open {out / 'index.html'}")

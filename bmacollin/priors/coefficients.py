@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bmacollin._common import Array, check_between
+from bmacollin._common import Floats, Ints, check_between
 
 
 class Evidence(NamedTuple):
@@ -23,23 +23,23 @@ class Evidence(NamedTuple):
     Storing ``t`` rather than ``1 - t`` keeps its digits when g is huge.
     """
 
-    log_bayes_factor: Array  # against the null model
-    t: Array | float = 0.0  # posterior mean of t
-    t2: Array | float = 0.0  # posterior mean of t²
+    log_bayes_factor: Floats  # against the null model
+    t: Floats | float = 0.0  # posterior mean of t
+    t2: Floats | float = 0.0  # posterior mean of t²
 
 
 class Prior(ABC):
     """A prior on the coefficients. Subclass `Criterion`, `PointG` or `MixtureOfG` to add one."""
 
     @abstractmethod
-    def evidence(self, rss: Array, k: Array, n: int, df: int) -> Evidence:
+    def evidence(self, rss: Floats, k: Ints, n: int, df: int) -> Evidence:
         """Return the evidence for models with these fits and sizes."""
 
-    def for_sample(self, n: int, df: int) -> Callable[[Array, Array], Evidence]:
+    def for_sample(self, n: int, df: int) -> Callable[[Floats, Ints], Evidence]:
         """Return `evidence` as a function of ``(rss, k)``, to be called many times."""
         return partial(self.evidence, n=n, df=df)
 
-    def shrinkage(self, rss: Array, k: Array, n: int, df: int) -> tuple[Array, Array]:
+    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
         """Return the posterior of t as values and probabilities, each (models, points)."""
         t = np.broadcast_to(self.evidence(rss, k, n, df).t, rss.shape)[:, None]
         return t, np.ones(t.shape)
@@ -55,26 +55,54 @@ class Criterion(Prior):
     """
 
     @abstractmethod
-    def penalty(self, k: Array, n: int) -> Array:
+    def penalty(self, k: Ints, n: int) -> Floats:
         """Return the penalty for k columns."""
 
-    def evidence(self, rss: Array, k: Array, n: int, df: int) -> Evidence:
+    def evidence(self, rss: Floats, k: Ints, n: int, df: int) -> Evidence:
         return Evidence(-n / 2 * np.log(rss) - self.penalty(k, n) / 2)
 
 
 @dataclass(frozen=True)
 class BIC(Criterion):
-    """The Bayesian information criterion, ``n log(RSS / n) + k log n`` (Raftery 1995)."""
+    """The Bayesian information criterion, ``n log(RSS / n) + k log n``.
 
-    def penalty(self, k: Array, n: int) -> Array:
+    References
+    ----------
+    Raftery (1995). Bayesian model selection in social research. Sociological Methodology 25,
+    111-163.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.BIC().evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([7.])
+    """
+
+    def penalty(self, k: Ints, n: int) -> Floats:
         return k * np.log(n)
 
 
 @dataclass(frozen=True)
 class AIC(Criterion):
-    """Akaike's information criterion, ``n log(RSS / n) + 2k``."""
+    """Akaike's information criterion, ``n log(RSS / n) + 2k``.
 
-    def penalty(self, k: Array, n: int) -> Array:
+    References
+    ----------
+    Akaike (1974). A new look at the statistical model identification. IEEE Transactions on
+    Automatic Control 19, 716-723.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.AIC().evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([8.4])
+    """
+
+    def penalty(self, k: Ints, n: int) -> Floats:
         return 2.0 * k
 
 
@@ -85,13 +113,14 @@ class PointG(Prior):
     """
 
     @abstractmethod
-    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> Array | float:
+    def choose_g(self, rss: Floats, k: Ints, n: int, df: int) -> Floats | float:
         """Return g."""
 
-    def evidence(self, rss: Array, k: Array, n: int, df: int) -> Evidence:
+    def evidence(self, rss: Floats, k: Ints, n: int, df: int) -> Evidence:
         g = self.choose_g(rss, k, n, df)
         log_bf = (df - k) * (np.log1p(g) / 2) - df / 2 * np.log(1 + g * rss)
-        return Evidence(log_bf, t := 1 / (1 + g), t**2)
+        t = 1 / (1 + g)
+        return Evidence(log_bf, t, t**2)
 
 
 @dataclass(frozen=True)
@@ -102,6 +131,19 @@ class GPrior(PointG):
     ----------
     g : float, optional
         The default is n, which makes the prior worth one observation.
+
+    References
+    ----------
+    Zellner (1986). On assessing prior distributions and Bayesian regression analysis with g-prior
+    distributions. In Bayesian Inference and Decision Techniques, 233-243. North-Holland.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.GPrior(g=100).evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([5.29])
     """
 
     g: float | None = None
@@ -110,7 +152,7 @@ class GPrior(PointG):
         if self.g is not None:
             check_between("g", self.g, 0)
 
-    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> float:
+    def choose_g(self, rss: Floats, k: Ints, n: int, df: int) -> float:
         return float(self.g or n)
 
     def __repr__(self) -> str:
@@ -119,7 +161,22 @@ class GPrior(PointG):
 
 @dataclass(frozen=True)
 class EmpiricalBayes(PointG):
-    """Local empirical Bayes: each model takes its best g, ``max(F - 1, 0)`` (Liang et al. 2008)."""
+    """Local empirical Bayes: each model takes its best g, ``max(F - 1, 0)``.
 
-    def choose_g(self, rss: Array, k: Array, n: int, df: int) -> Array:
-        return np.maximum((1 - rss) / rss * (df - k) / np.maximum(k, 1) - 1, 0)
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008). Mixtures of g priors for Bayesian variable
+    selection. Journal of the American Statistical Association 103, 410-423.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.EmpiricalBayes().evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([6.41])
+    """
+
+    def choose_g(self, rss: Floats, k: Ints, n: int, df: int) -> Floats:
+        f_statistic = (1 - rss) / rss * (df - k) / np.maximum(k, 1)
+        return np.maximum(f_statistic - 1, 0)

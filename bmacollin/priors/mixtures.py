@@ -8,16 +8,20 @@ on a model through k and f alone, so one table serves a billion models.
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
-from bmacollin._common import Array, check_between
+from bmacollin._common import Floats, Ints, check_between
 from bmacollin.priors.coefficients import Evidence, Prior
-from bmacollin.priors.table import EvidenceTable
+from bmacollin.priors.table import EvidenceTable, Integrals
+
+SHARED = 8  # so many sizes share one exponential
+NEGLIGIBLE = 45  # an integrand this far below its peak, in logs, adds nothing
 
 
-def _log_likelihood(g: Array, f: Array, k: Array | int, df: int) -> Array:
+def _log_likelihood(g: Floats, f: Floats, k: Ints | int, df: int) -> Floats:
     return -k / 2 * np.log1p(g) - df / 2 * np.log1p(f / (1 + g))
 
 
@@ -25,51 +29,78 @@ class MixtureOfG(Prior):
     """A g-prior with a prior on g. Subclass it and write `log_density` to add one."""
 
     @abstractmethod
-    def log_density(self, g: Array, n: int) -> Array:
+    def log_density(self, g: Floats, n: int) -> Floats:
         """Return the log prior density of g. It must be smooth and integrate to 1."""
 
-    def evidence(self, rss: Array, k: Array, n: int, df: int) -> Evidence:
+    def evidence(self, rss: Floats, k: Ints, n: int, df: int) -> Evidence:
         return self.for_sample(n, df)(rss, k)
 
-    def for_sample(self, n: int, df: int) -> Callable[[Array, Array], Evidence]:
+    def for_sample(self, n: int, df: int) -> Callable[[Floats, Ints], Evidence]:
         return EvidenceTable(self.integrate, n, df)
 
-    def integrate(self, f: Array, sizes: int, n: int, df: int, fineness: int) -> Array:
-        """Return the log integral, E(t) and E(t²) for k = 1 to `sizes`, shaped (f, sizes, 3).
+    def integrate(self, f: Floats, sizes: range, n: int, df: int, fineness: int) -> Integrals:
+        """Return the log integral, E(t) and E(t²), each shaped (sizes, f). The f are in order.
 
         The trapezoid rule in log g converges geometrically once its step resolves the peak,
         whose width is about ``sqrt(2 / k)``.
         """
-        step = min(0.4, 1.3 / np.sqrt(sizes + 3)) / fineness
+        step = min(0.4, 1.3 / np.sqrt(sizes[-1] + 3)) / fineness
         furthest = np.log(n + n * f.max())  # no peak lies beyond it
         log_g = np.arange(-25, furthest + 42, step)
-        g = np.exp(log_g)
-        t = 1 / (1 + g)
-        shared = _log_likelihood(g, f[:, None], 0, df) + self.log_density(g, n) + log_g
-        # Each further column multiplies the integrand by sqrt(t), so eight sizes and their
-        # moments share one exponential.
-        powers = step * t[:, None] ** (np.arange(12) / 2)
-        bands, floor = [], -50 - 6 * furthest  # negligible at any power; underflow is slow
-        for k in range(1, sizes + 1, 8):
-            log_integrand = shared + k / 2 * np.log(t)
-            peak = log_integrand.max(axis=1, keepdims=True)
-            sums = np.exp(np.maximum(log_integrand - peak, floor)) @ powers
-            total = sums[:, :8]
-            bands.append(
-                np.dstack([peak + np.log(total), sums[:, 2:10] / total, sums[:, 4:] / total])
-            )
-        return np.hstack(bands)[:, :sizes]
+        floor = -50 - 6 * furthest  # negligible at any power; underflow is slow
+        stride = int(0.4 / step)
+        parts = []
+        for near in np.array_split(f, max(1, len(f) // 32)) if stride > 3 else [f]:
+            # A fine grid is mostly wasted on a narrow peak, so a coarse one finds the peak first.
+            window = self._window(log_g, stride, near, sizes, n, df) if stride > 3 else log_g
+            null = self._log_integrand(window, near[:, None], 0, n, df)
+            parts.append(_trapezoid(null, window, step, sizes, floor))
+        return Integrals(*np.concatenate(parts, axis=-1))
 
-    def shrinkage(self, rss: Array, k: Array, n: int, df: int) -> tuple[Array, Array]:
-        _, t, t2 = self.evidence(rss, k, n, df)
-        t = np.where(k > 0, np.clip(t, 1e-150, 1 - 1e-9), 0.5)  # the null model has no g
-        width = np.sqrt(np.maximum(2 / (k + 1), np.log(np.maximum(t2 / t**2, 1))))
-        x = np.linspace(-3.6, 3.6, 25)  # sinh spreads the points out into the long tails
-        log_g = np.log(1 / t - 1)[:, None] + width[:, None] * np.sinh(x)
+    def _log_integrand(self, log_g: Floats, f: Floats, k: Ints | int, n: int, df: int) -> Floats:
         g = np.exp(log_g)
-        log_weight = _log_likelihood(g, (1 / rss - 1)[:, None], k[:, None], df)
-        log_weight += self.log_density(g, n) + log_g + np.log(np.cosh(x))
-        return 1 / (1 + g), softmax(log_weight, axis=1)
+        return _log_likelihood(g, f, k, df) + self.log_density(g, n) + log_g
+
+    def _window(
+        self, log_g: Floats, stride: int, f: Floats, sizes: range, n: int, df: int
+    ) -> Floats:
+        """Return the part of a grid that matters for these f and sizes."""
+        extremes = np.array([sizes[0], sizes[-1] + 4])  # t² weighs like four more columns
+        coarse = self._log_integrand(log_g[::stride], f[:, None], extremes[:, None, None], n, df)
+        matters = coarse > coarse.max(axis=-1, keepdims=True) - NEGLIGIBLE
+        points = np.flatnonzero(matters.any(axis=(0, 1)))
+        return log_g[max(points[0] - 1, 0) * stride : (points[-1] + 1) * stride + 1]
+
+    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
+        evidence = self.evidence(rss, k, n, df)
+        t = np.where(k > 0, np.clip(evidence.t, 1e-150, 1 - 1e-9), 0.5)  # the null model has no g
+        # The points lie around the mean of t, about as widely as the posterior of log g.
+        centre = np.log(1 / t - 1)
+        lognormal_variance = np.log(np.maximum(evidence.t2 / t**2, 1))
+        width = np.sqrt(np.maximum(2 / (k + 1), lognormal_variance))
+        x = np.linspace(-3.6, 3.6, 25)  # sinh spreads the points out into the long tails
+        log_g = centre[:, None] + width[:, None] * np.sinh(x)
+        f = 1 / rss - 1
+        log_weight = self._log_integrand(log_g, f[:, None], k[:, None], n, df) + np.log(np.cosh(x))
+        return 1 / (1 + np.exp(log_g)), softmax(log_weight, axis=1)
+
+
+def _trapezoid(null: Floats, log_g: Floats, step: float, sizes: range, floor: float) -> Floats:
+    """Return the three `Integrals`, shaped (3, sizes, f), from the log integrand at k = 0."""
+    t = 1 / (1 + np.exp(log_g))
+    # Each further column multiplies the integrand by sqrt(t). So neighbouring sizes share one
+    # exponential, and the moments of t are ratios of integrals two and four sizes apart.
+    powers = step * t[:, None] ** (np.arange(SHARED + 4) / 2)
+    parts = []
+    for k in sizes[::SHARED]:
+        log_integrand = null + k / 2 * np.log(t)
+        peak = log_integrand.max(axis=1, keepdims=True)
+        sums = np.exp(np.maximum(log_integrand - peak, floor)) @ powers
+        total = sums[:, :SHARED]
+        mean_t = sums[:, 2 : SHARED + 2] / total
+        mean_t2 = sums[:, 4:] / total
+        parts.append(np.stack([peak + np.log(total), mean_t, mean_t2]).mT)
+    return np.concatenate(parts, axis=1)[:, : len(sizes)]
 
 
 @dataclass(frozen=True)
@@ -81,6 +112,19 @@ class ZellnerSiow(MixtureOfG):
     laplace : bool
         Use Laplace's approximation in g, as the lecture does. The mean shrinkage is then a ratio
         of two such approximations, and is treated as known in sds and intervals.
+
+    References
+    ----------
+    Zellner and Siow (1980). Posterior odds ratios for selected regression hypotheses. In
+    Bayesian Statistics, 585-603. Valencia University Press.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.ZellnerSiow().evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([5.67])
     """
 
     laplace: bool = False
@@ -89,43 +133,50 @@ class ZellnerSiow(MixtureOfG):
         if self.laplace not in (True, False):
             raise ValueError(f"laplace must be True or False, not {self.laplace!r}")
 
-    def log_density(self, g: Array, n: int) -> Array:
+    def log_density(self, g: Floats, n: int) -> Floats:
         return np.log(n / (2 * np.pi)) / 2 - 1.5 * np.log(g) - n / (2 * g)
 
-    def for_sample(self, n: int, df: int) -> Callable[[Array, Array], Evidence]:
+    def for_sample(self, n: int, df: int) -> Callable[[Floats, Ints], Evidence]:
         table = super().for_sample(n, df)
+        return partial(_with_known_t, table) if self.laplace else table
 
-        def capped(rss: Array, k: Array) -> Evidence:
-            """In a nearly saturated model, Laplace's shrinkage can come out above 1."""
-            log_bayes_factor, t, _ = table(rss, k)
-            return Evidence(log_bayes_factor, t := np.maximum(t, 0), t**2)
-
-        return capped if self.laplace else table
-
-    def integrate(self, f: Array, sizes: int, n: int, df: int, fineness: int) -> Array:
+    def integrate(self, f: Floats, sizes: range, n: int, df: int, fineness: int) -> Integrals:
         if not self.laplace:
             return super().integrate(f, sizes, n, df, fineness)
-        f, k = f[:, None], np.arange(1, sizes + 1)
-        plain, shrunk = (self._laplace(f, k, n, df, power) for power in (0, 1))
+        k = np.array(sizes)[:, None]
+        plain = self._laplace(f, k, n, df, power=0)
+        shrunk = self._laplace(f, k, n, df, power=1)
         t = -np.expm1(shrunk - plain)
-        return np.dstack([plain, t, t**2])
+        return Integrals(plain, t, t**2)
 
-    def _laplace(self, f: Array, k: Array, n: int, df: int, power: int) -> Array:
+    def _laplace(self, f: Floats, k: Ints, n: int, df: int, power: int) -> Floats:
         """Approximate the log integral, with the integrand multiplied by (g / (1 + g))^power."""
         # Up to a constant, the log integrand is a log(1 + g) + b log(1 + f + g) + c log g - n / 2g.
-        a, b, c = (df - k) / 2 - power, -df / 2, power - 1.5
-        log_g, half = np.full((len(f), len(k)), 30.0), 30.0
+        a = (df - k) / 2 - power
+        b = -df / 2
+        c = power - 1.5
+        log_g = np.full((len(k), len(f)), 30.0)
+        step = 30.0
         for _ in range(57):  # bisection for the mode, with the slope in a form that does not cancel
             g = np.exp(log_g)
             slope = (a + b - b * f / (1 + f + g)) / (1 + g) + c / g + n / (2 * g**2)
-            log_g, half = log_g + half * np.sign(slope), half / 2
-        bend = (a + b - b * f * (2 + f + 2 * g) / (1 + f + g) ** 2) / (1 + g) ** 2
-        bend += c / g**2 + n / g**3
+            log_g += step * np.sign(slope)
+            step /= 2
+        curvature = (a + b - b * f * (2 + f + 2 * g) / (1 + f + g) ** 2) / (1 + g) ** 2
+        curvature += c / g**2 + n / g**3
         peak = _log_likelihood(g, f, k, df) + self.log_density(g, n) - power * np.log1p(1 / g)
-        return peak + np.log(2 * np.pi / bend) / 2
+        return peak + np.log(2 * np.pi / curvature) / 2
 
-    def shrinkage(self, rss: Array, k: Array, n: int, df: int) -> tuple[Array, Array]:
-        return (Prior if self.laplace else MixtureOfG).shrinkage(self, rss, k, n, df)
+    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
+        if self.laplace:  # t is treated as known
+            return Prior.shrinkage(self, rss, k, n, df)
+        return super().shrinkage(rss, k, n, df)
+
+
+def _with_known_t(table: Callable[[Floats, Ints], Evidence], rss: Floats, k: Ints) -> Evidence:
+    evidence = table(rss, k)
+    t = np.maximum(evidence.t, 0)  # in a nearly saturated model, Laplace's t can be negative
+    return Evidence(evidence.log_bayes_factor, t, t**2)
 
 
 @dataclass(frozen=True)
@@ -136,6 +187,19 @@ class HyperG(MixtureOfG):
     ----------
     a : float
         Above 2, or the prior is improper.
+
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008). Mixtures of g priors for Bayesian variable
+    selection. Journal of the American Statistical Association 103, 410-423.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.HyperG(a=3).evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([5.36])
     """
 
     a: float = 3
@@ -143,13 +207,27 @@ class HyperG(MixtureOfG):
     def __post_init__(self) -> None:
         check_between("a", self.a, 2)
 
-    def log_density(self, g: Array, n: int) -> Array:
+    def log_density(self, g: Floats, n: int) -> Floats:
         return np.log((self.a - 2) / 2) - self.a / 2 * np.log1p(g)
 
 
 @dataclass(frozen=True)
 class HyperGN(HyperG):
-    """The hyper-g/n prior: `HyperG` for g / n, which makes it consistent under the null model."""
+    """The hyper-g/n prior: `HyperG` for g / n, which makes it consistent under the null model.
 
-    def log_density(self, g: Array, n: int) -> Array:
+    References
+    ----------
+    Liang, Paulo, Molina, Clyde and Berger (2008). Mixtures of g priors for Bayesian variable
+    selection. Journal of the American Statistical Association 103, 410-423.
+
+    Examples
+    --------
+    The log Bayes factor of a model with R² = 0.5 and 2 columns, on 30 rows:
+
+    >>> evidence = bc.HyperGN(a=3).evidence(np.array([0.5]), np.array([2]), n=30, df=29)
+    >>> evidence.log_bayes_factor.round(2)
+    array([5.47])
+    """
+
+    def log_density(self, g: Floats, n: int) -> Floats:
         return super().log_density(g / n, n) - np.log(n)

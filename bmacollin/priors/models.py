@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaln
 
-from bmacollin._common import Array, check_between
+from bmacollin._common import Floats, Ints, check_between
 from bmacollin.priors.coefficients import Prior
 
 
@@ -16,7 +16,7 @@ class ModelPrior(ABC):
     power: float = 0.0  # of the correlation determinant
 
     @abstractmethod
-    def log_weight(self, size: Array, p: int) -> Array:
+    def log_weight(self, size: Ints, p: int) -> Floats:
         """Return the log weight of one model with `size` of the p free terms, up to a constant."""
 
     def __repr__(self) -> str:
@@ -25,9 +25,17 @@ class ModelPrior(ABC):
 
 @dataclass(frozen=True)
 class Uniform(ModelPrior):
-    """Every admissible model is equally likely."""
+    """Every admissible model is equally likely.
 
-    def log_weight(self, size: Array, p: int) -> Array:
+    Examples
+    --------
+    The weight of one model with none, one or both of two terms:
+
+    >>> np.exp(bc.Uniform().log_weight(np.arange(3), p=2)).round(2)
+    array([1., 1., 1.])
+    """
+
+    def log_weight(self, size: Ints, p: int) -> Floats:
         return np.zeros(np.shape(size))
 
 
@@ -39,6 +47,18 @@ class Bernoulli(ModelPrior):
     ----------
     rate : float
         Each term's prior inclusion probability.
+
+    References
+    ----------
+    George and McCulloch (1993). Variable selection via Gibbs sampling. Journal of the American
+    Statistical Association 88, 881-889.
+
+    Examples
+    --------
+    The weight of one model with none, one or both of two terms:
+
+    >>> np.exp(bc.Bernoulli(0.2).log_weight(np.arange(3), p=2)).round(2)
+    array([0.64, 0.16, 0.04])
     """
 
     rate: float = 0.5
@@ -46,7 +66,7 @@ class Bernoulli(ModelPrior):
     def __post_init__(self) -> None:
         check_between("rate", self.rate, 0, 1)
 
-    def log_weight(self, size: Array, p: int) -> Array:
+    def log_weight(self, size: Ints, p: int) -> Floats:
         return size * np.log(self.rate) + (p - size) * np.log1p(-self.rate)
 
 
@@ -58,6 +78,18 @@ class BetaBinomial(ModelPrior):
     ----------
     a, b : float
         With both at 1, every model size is equally likely.
+
+    References
+    ----------
+    Scott and Berger (2010). Bayes and empirical-Bayes multiplicity adjustment in the
+    variable-selection problem. Annals of Statistics 38, 2587-2619.
+
+    Examples
+    --------
+    The weight of one model with none, one or both of two terms:
+
+    >>> np.exp(bc.BetaBinomial().log_weight(np.arange(3), p=2)).round(2)
+    array([0.33, 0.17, 0.33])
     """
 
     a: float = 1
@@ -67,7 +99,7 @@ class BetaBinomial(ModelPrior):
         check_between("a", self.a, 0)
         check_between("b", self.b, 0)
 
-    def log_weight(self, size: Array, p: int) -> Array:
+    def log_weight(self, size: Ints, p: int) -> Floats:
         return betaln(self.a + size, self.b + (p - size))
 
 
@@ -83,6 +115,21 @@ class Dilution(ModelPrior):
     base : ModelPrior
     power : float
         Zero gives the base prior.
+
+    References
+    ----------
+    George (2010). Dilution priors: compensating for model space redundancy. IMS Collections 6,
+    158-165.
+
+    Examples
+    --------
+    Of two near twins only the first is real. Dilution takes weight from the model with both:
+
+    >>> twins = bc.study.Scenarios([1, 0], [[1, 0.95], [0.95, 1]])
+    >>> plain = bc.study.expect(twins, model_prior=bc.Uniform())
+    >>> diluted = bc.study.expect(twins, model_prior=bc.Dilution(bc.Uniform()))
+    >>> print(plain.model_probability[0, -1].round(2), diluted.model_probability[0, -1].round(2))
+    0.14 0.05
     """
 
     base: ModelPrior = BetaBinomial()
@@ -94,7 +141,7 @@ class Dilution(ModelPrior):
         if self.power != 0:
             check_between("power", self.power, 0)
 
-    def log_weight(self, size: Array, p: int) -> Array:
+    def log_weight(self, size: Ints, p: int) -> Floats:
         return self.base.log_weight(size, p)
 
 

@@ -1,16 +1,17 @@
 """BMA averaged over data sets, by quadrature: what equations 3.3 to 3.5 approximate."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from scipy.special import gammaincinv, logsumexp, ndtri
 
-from bmacollin._common import Array, check_whole
+from bmacollin._common import Floats, check_whole
 from bmacollin.priors.coefficients import BIC, Prior
 from bmacollin.priors.models import ModelPrior, Uniform
+from bmacollin.study.averaging import Average, Block, Fields, average_block, batch_size, collect
 from bmacollin.study.outcome import Outcome
 from bmacollin.study.scenarios import Scenarios
-from bmacollin.study.simulation import BLOCK, Average, Block, collect, summarise
 from bmacollin.study.wishart import Experiment
 
 SCRAMBLES = 4
@@ -48,55 +49,73 @@ def expect(
     ``E(h) = integral of h(W(u)) du`` over the unit cube, where W(u) is the cross-product matrix
     that Bartlett's decomposition makes from the quantiles u. Scrambled Sobol points fill the
     cube far more evenly than random ones. Every case uses the same points.
+
+    References
+    ----------
+    Owen (1997). Scrambled net variance for integrals of smooth functions. Annals of Statistics 25,
+    1541-1562.
+
+    Examples
+    --------
+    >>> case = bc.study.Scenarios([1, 0.4, 0], bc.study.correlation(0.5, 0.5, 0.9))
+    >>> bc.study.expect(case).inclusion.round(1)
+    array([[1. , 0.7, 0.3]])
     """
     from scipy.stats import qmc  # slow to import, and the thesis's own studies do not need it
 
-    points = (1024 if scenarios.p <= 3 else 8192) if points is None else points
+    if points is None:
+        points = 1024 if scenarios.p <= 3 else 8192
     check_whole("points", points, 16)
     check_whole("seed", seed, 0)
-    if points & (points - 1):
+    if int(points).bit_count() != 1:
         raise ValueError(f"points must be a power of 2, not {points}")
-    experiment, size = (
-        Experiment(scenarios, intercept, design, prior, model_prior),
-        points // SCRAMBLES,
-    )
+    experiment = Experiment(scenarios, intercept, design, prior, model_prior)
+    size = points // SCRAMBLES
     runs = []
     for rng in np.random.default_rng(seed).spawn(SCRAMBLES):
         cube = qmc.Sobol(len(experiment.entries), rng=rng).random(size) + 2.0**-31  # never 0
         work = partial(_integrate_block, experiment, _from_quantiles(experiment, cube))
         runs.append(collect(scenarios, work, size, jobs, "integrating"))
+    return _pool(scenarios, runs)
 
-    def stacked(name: str) -> Array:
-        return np.array([getattr(run, name) for run in runs])
 
-    log_p = logsumexp(stacked("log_model_probability"), axis=0) - np.log(SCRAMBLES)
-    mean, case = Outcome(scenarios, log_p, stacked("coef").mean(axis=0)), np.arange(len(scenarios))
-    p = stacked("model_probability")
-    spread = (
-        p,
-        stacked("inclusion"),
-        stacked("coef"),
-        p[:, case, mean.true_model] - p[:, case, mean.rival],
+def _pool(scenarios: Scenarios, runs: list[Average]) -> Average:
+    """Average the scramblings, and take the errors from their spread."""
+
+    def error(values: Sequence[Floats]) -> Floats:
+        return np.std(values, axis=0, ddof=1) / np.sqrt(len(runs))
+
+    log_total = logsumexp([run.log_model_probability for run in runs], axis=0)
+    coef = np.mean([run.coef for run in runs], axis=0)
+    mean = Outcome(scenarios, log_total - np.log(len(runs)), coef)
+    case = np.arange(len(scenarios))
+    probabilities = [run.model_probability for run in runs]
+    margins = [each[case, mean.true_model] - each[case, mean.rival] for each in probabilities]
+    return Average(
+        scenarios,
+        log_model_probability=mean.log_model_probability,
+        coef=mean.coef,
+        model_probability_error=error(probabilities),
+        inclusion_error=error([run.inclusion for run in runs]),
+        coef_error=error([run.coef for run in runs]),
+        margin_error=error(margins),
+        selection_rate=np.mean([run.selection_rate for run in runs], axis=0),
+        importance_rate=np.mean([run.importance_rate for run in runs], axis=0),
+        success_rate=np.mean([run.success_rate for run in runs], axis=0),
     )
-    errors = (values.std(axis=0, ddof=1) / np.sqrt(SCRAMBLES) for values in spread)
-    rates = (
-        stacked(f"{name}_rate").mean(axis=0) for name in ("selection", "importance", "success")
-    )
-    return Average(scenarios, log_p, mean.coef, *errors, *rates)
 
 
-def _from_quantiles(experiment: Experiment, cube: Array) -> Array:
+def _from_quantiles(experiment: Experiment, cube: Floats) -> Floats:
     coordinates = iter(cube.T)
 
-    def fill(out: Array, df: int | None) -> None:
+    def fill(out: Floats, df: int | None) -> None:
         u = next(coordinates)
         out[:] = gammaincinv(df / 2, u) if df else ndtri(u)
 
     return experiment.bartlett((1, len(cube)), fill)
 
 
-def _integrate_block(experiment: Experiment, t: Array, block: Block) -> list[Array]:
-    step = max(1, BLOCK >> experiment.p)
-    return summarise(
-        experiment, *block[1:], (t[..., i : i + step] for i in range(0, t.shape[-1], step))
-    )
+def _integrate_block(experiment: Experiment, t: Floats, block: Block) -> Fields:
+    step = batch_size(experiment.p)
+    batches = (t[..., first : first + step] for first in range(0, t.shape[-1], step))
+    return average_block(experiment, block, batches)

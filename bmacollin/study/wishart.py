@@ -6,11 +6,11 @@ the diagonal and chi variables on it. At p = 3 that takes 10 random numbers, wha
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bmacollin._common import Array, check_choice
+from bmacollin._common import Floats, check_choice
 from bmacollin.kernel import AllSubsets, membership
 from bmacollin.priors.coefficients import Prior
 from bmacollin.priors.models import ModelPrior, check_priors
@@ -20,32 +20,47 @@ from bmacollin.study.scenarios import Scenarios
 class Results(NamedTuple):
     """BMA on each data set. The last two axes are (cases, data sets)."""
 
-    log_probability: Array  # models in the kernel's order
-    probability: Array
-    inclusion: Array
-    coef: Array
+    log_probability: Floats  # models in the kernel's order
+    probability: Floats
+    inclusion: Floats
+    coef: Floats
 
 
 class Experiment:
     """How data sets are made and analysed. See `simulate` for the parameters."""
 
     def __init__(
-        self, s: Scenarios, intercept: bool, design: str, prior: Prior, model_prior: ModelPrior
+        self,
+        scenarios: Scenarios,
+        intercept: bool,
+        design: str,
+        prior: Prior,
+        model_prior: ModelPrior,
     ) -> None:
         check_priors(prior, model_prior)
         check_choice("design", design, ("random", "fixed"))
-        self.n, self.p, self.sigma, self.df = s.n, s.p, s.sigma, s.n - bool(intercept)
-        self.members = membership(s.p).T.astype(float)
+        self.n = scenarios.n
+        self.p = scenarios.p
+        self.sigma = scenarios.sigma
+        self.df = self.n - bool(intercept)
+        self.members = membership(self.p).T.astype(float)
         self.k = self.members.sum(axis=0).astype(int)[:, None]
         self.evidence = prior.for_sample(self.n, self.df)
-        self.log_prior, self.power = model_prior.log_weight(self.k, s.p), model_prior.power
+        self.power = model_prior.power
+        self.log_prior = model_prior.log_weight(self.k, self.p)
+        if not np.isfinite(np.max(self.log_prior)):
+            raise ValueError(
+                f"{model_prior!r} must give some model a finite log weight, and none NaN or +inf"
+            )
         # The random entries of T. The response's row matters most and comes first, where Sobol
         # points are most even. With X fixed it is the only random row.
         self.fixed = design == "fixed"
-        rows = [s.p] if self.fixed else range(s.p, -1, -1)
+        rows = [self.p] if self.fixed else range(self.p, -1, -1)
         self.entries = [(i, j) for i in rows for j in range(i + 1)]
 
-    def bartlett(self, shape: tuple[int, int], fill: Callable[[Array, int | None], Any]) -> Array:
+    def bartlett(
+        self, shape: tuple[int, int], fill: Callable[[Floats, int | None], None]
+    ) -> Floats:
         """Return T, shaped (m, m, cases, data sets). Only its lower triangle is set.
 
         ``fill(out, df)`` writes gamma(df / 2) variates, or standard normals if df is None.
@@ -59,22 +74,26 @@ class Experiment:
                 np.sqrt(2 * t[i, i], out=t[i, i])
         return t
 
-    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         """Return T for independent random data sets."""
 
-        def fill(out: Array, df: int | None) -> Array:
-            return rng.standard_gamma(df / 2, out=out) if df else rng.standard_normal(out=out)
+        def fill(out: Floats, df: int | None) -> None:
+            if df is None:
+                rng.standard_normal(out=out)
+            else:
+                rng.standard_gamma(df / 2, out=out)
 
         return self.bartlett(shape, fill)
 
-    def cross_products(self, beta: Array, corr: Array, t: Array) -> Array:
+    def cross_products(self, beta: Floats, corr: Floats, t: Floats) -> Floats:
         """Return ``[X y]'[X y]``, shaped (m, m, cases, data sets)."""
         m = self.p + 1
-        root = np.zeros((len(beta), m, m))
+        root = np.zeros((len(beta), m, m))  # L
         root[:, :-1, :-1] = np.linalg.cholesky(corr)
         root[:, -1, :-1] = np.einsum("ci,cij->cj", beta, root[:, :-1, :-1])
         root[:, -1, -1] = self.sigma
-        lt, cross = np.empty((2, m, m, len(beta), t.shape[-1]))
+        lt = np.empty((m, m, len(beta), t.shape[-1]))
+        cross = np.empty_like(lt)
         for i in range(m):  # the slices skip the zeros of the triangular factors
             for j in range(i + 1):
                 np.einsum("ck,kcr->cr", root[:, i, j : i + 1], t[j : i + 1, j], out=lt[i, j])
@@ -82,7 +101,7 @@ class Experiment:
             cross[:i, i] = cross[i, :i]
         return cross
 
-    def analyse(self, beta: Array, corr: Array, t: Array) -> Results:
+    def analyse(self, beta: Floats, corr: Floats, t: Floats) -> Results:
         """Run BMA on every data set."""
         cross = self.cross_products(beta, corr, t)
         shape = cross.shape[2:]
@@ -90,7 +109,7 @@ class Experiment:
         subsets = AllSubsets(cross)
         evidence = self.evidence(subsets.rss / subsets.rss[0], self.k)
         log_p = evidence.log_bayes_factor + self.log_prior
-        if self.power:
+        if self.power:  # det(R) is det(X'X) over the product of its diagonal
             log_scale = self.members.T @ np.log(np.diagonal(cross).T[:-1])
             log_p += self.power * (subsets.log_det() - log_scale)
         log_p -= log_p.max(axis=0)
@@ -101,4 +120,9 @@ class Experiment:
         inclusion = np.einsum("jm,mb->jb", self.members, probability)
         shrunk = probability * (1 - evidence.t) if np.any(evidence.t) else probability
         coef = subsets.average_coef(shrunk)
-        return Results(*(a.reshape(-1, *shape) for a in (log_p, probability, inclusion, coef)))
+        return Results(
+            log_probability=log_p.reshape(-1, *shape),
+            probability=probability.reshape(-1, *shape),
+            inclusion=inclusion.reshape(-1, *shape),
+            coef=coef.reshape(-1, *shape),
+        )

@@ -36,7 +36,7 @@ def test_reruns_are_identical_and_keep_all_metadata(tmp_path):
     assert [cell.metadata for cell in after.cells] == [cell.metadata for cell in notebook.cells]
     assert [output.data["text/plain"] for output in after.cells[1].outputs] == ["1"]
     before = snapshot(folder)
-    assert redone(folder) == ["01_a"]
+    assert [redone(folder), redone(folder, "--force")] == [[], ["01_a"]]
     assert snapshot(folder) == before
 
 
