@@ -118,7 +118,7 @@ def test_check_estimator_fails_only_on_a_noiseless_response():
     results = check_estimator(BMARegressor(), on_fail=None)
     failed = {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"}
     assert list(failed) == ["check_regressors_no_decision_function"]
-    assert all("exact function" in message for message in failed.values())
+    assert all("copy of the response" in message for message in failed.values())
 
 
 def test_the_regressor_predicts_as_the_fit_does():

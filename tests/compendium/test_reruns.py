@@ -222,3 +222,9 @@ def test_the_committed_hashes_cover_the_committed_files(tmp_path):
     needed = json.loads(hashes.read_bytes())
     unlisted = [name for name in needed if needed[name] != committed.get(name)]
     assert unlisted == [], "Run `make hashes`, and commit data/hashes.json"
+
+
+def test_a_changed_setting_causes_one_rerun(clone, tmp_path):
+    for text in ("n: 50", "n: 60"):
+        flags = ["--params", put(tmp_path / "my.yml", text)]
+        assert [redone(clone, *flags), redone(clone, *flags)] == [["01_a"], []]

@@ -2,6 +2,7 @@
 
 import copy
 
+import pandas as pd
 import pytest
 
 from bmacollin.compendium import scorecard
@@ -53,3 +54,18 @@ def test_missing_numbers_name_the_notebook_to_run(stored, monkeypatch, tmp_path)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(FileNotFoundError, match=r"04_grid\.ipynb.* first"):
         scorecard.load_records(stored[1])
+
+
+def test_a_simulated_number_is_judged_by_its_own_spread():
+    row = {"source": "s", "notebook": "a", "where": "w", "quantity": "q", "key": "x", "cause": ""}
+    published = pd.DataFrame([row | {"printed": "10.0"}, row | {"printed": "20.0"}])
+    records = {"a": {"settings": {}, "exact": {}, "simulated": {"x": 11.0}}}
+    baseline = {"a": {"settings": {}, "exact": {}, "simulated": {"x": {"mean": 12, "sd": 0.5}}}}
+    card = scorecard.compare(published, records, baseline)
+    assert list(card.verdict) == ["within Monte Carlo error", "differs"]
+    assert list(card.iloc[1][["ours", "sd of difference", "cause"]]) == [
+        "11.00",
+        "0.71",
+        "Unknown.",
+    ]
+    assert list(scorecard.distances(published, baseline)["sds away"]) == pytest.approx([-3.9, 15.9])

@@ -117,3 +117,18 @@ def test_too_many_columns_are_refused_before_they_are_built(monkeypatch):
     for formula, data in [("x0 ~ .", wide), ("x0 ~ .^3", wide.iloc[:, :400]), ("y ~ C(g)", tall)]:
         with pytest.raises(ValueError, match="limit is 5,000"):
             bc.fit(formula, data)
+
+
+def test_the_most_incomplete_column_is_the_one_to_leave_out(data):
+    data.loc[2:, "x0"] = np.nan
+    data.loc[5, "x1"] = np.nan
+    with pytest.raises(DataError) as caught:
+        bc.fit("y ~ x0 + x1", data, missing="drop")
+    assert list(bc.fit(caught.value.formula, data, missing="drop").inclusion.index) == ["x1"]
+
+
+def test_a_column_is_judged_by_all_its_rows_not_the_first():
+    data = collinear(0, n=100, p=2)
+    late = np.arange(100) >= 80
+    data = data.assign(x0=1.0 * late, x1=data.y.mask(late, data.x1))
+    assert list(bc.fit("y ~ x0 + x1", data).inclusion.index) == ["x0", "x1"]

@@ -30,6 +30,8 @@ def test_expect_matches_a_long_simulation(options):
     ours, long = bc.study.expect(s, **options), bc.study.simulate(s, 40_000, **options)
     assert abs(ours.model_probability - long.model_probability).max() < 0.01
     assert abs(ours.coef - long.coef).max() < 0.03
+    for rate in ("selection_rate", "importance_rate", "success_rate"):
+        assert getattr(ours, rate) == pytest.approx(getattr(long, rate), abs=0.04)
 
 
 @pytest.mark.parametrize("prior", [bc.AIC(), bc.EmpiricalBayes(), bc.ZellnerSiow()], ids=repr)
@@ -70,3 +72,12 @@ def test_a_prior_may_rule_out_sizes(average):
     assert average(s, model_prior=OnlySizes(0)).margin == pytest.approx([-1, -1, 1])
     with pytest.raises(ValueError, match="finite log weight"):
         average(s, model_prior=OnlySizes())
+
+
+def test_stated_errors_match_the_spread_over_seeds():
+    s = bc.study.Scenarios([0.3, 1], np.eye(2), n=60)
+    runs = [bc.study.expect(s, 256, seed) for seed in range(100)]
+    for name in ("inclusion", "coef", "margin"):
+        stated = np.sqrt(np.mean([getattr(run, f"{name}_error").flat[0] ** 2 for run in runs]))
+        spread = np.std([getattr(run, name).flat[0] for run in runs])
+        assert stated == pytest.approx(spread, rel=0.3), name

@@ -30,3 +30,10 @@ def test_confusion_has_the_first_outcome_in_its_rows():
     table = study.confusion(outcome("SS", "SS", "SD"), outcome("DD", "DD", "DS"))
     assert list(table.index) == list(table.columns) == ["SS", "SD", "DS", "DD"]
     assert table.to_numpy().tolist() == [[0, 0, 0, 2], [0, 0, 1, 0], [0] * 4, [0] * 4]
+
+
+def test_groups_margins_and_bias():
+    each = outcome(*PROBABILITIES)
+    assert list(each.group) == list(PROBABILITIES)
+    assert each.margin == pytest.approx([0.6, 0.1, -0.05, -0.4])
+    assert each.bias[0] == pytest.approx([-0.2, 0.1])

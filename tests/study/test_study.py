@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.special import softmax
 
 from bmacollin import study
@@ -115,8 +116,8 @@ def test_wishart_shortcut_matches_explicit_rows(beta, corr, intercept, design):
 
 
 def test_monte_carlo_errors_match_the_spread_of_repeats():
-    outcome = study.simulate(study.Scenarios([[0.6, 0.6, 0]] * 3000, CORR), 100)
-    for name in ("inclusion", "coef"):
+    outcome = study.simulate(study.Scenarios([[0.6, 0.3, 0]] * 3000, CORR, n=20), 100)
+    for name in ("model_probability", "inclusion", "coef"):
         stated = np.sqrt(np.mean(getattr(outcome, f"{name}_error") ** 2, axis=0))
         assert stated == pytest.approx(getattr(outcome, name).std(axis=0), rel=0.06)
     clear = study.simulate(study.Scenarios([[0.5, 2, 0]] * 3000, np.eye(3)), 100)
@@ -184,3 +185,15 @@ def test_relabelling_flipping_and_rescaling_change_nothing(p, seed, scale):
 def test_bad_scenarios_are_refused_by_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         study.Scenarios(*arguments)
+
+
+def test_the_determinant_of_two_predictors():
+    assert study.Scenarios([1, 0], [[1, 0.6], [0.6, 1]]).determinant == pytest.approx([0.64])
+
+
+def test_the_steps_of_the_approximation_are_moments_of_a_noncentral_chi_square():
+    outcome = study.approximate(study.Scenarios([0.5], [[1]], n=20, sigma=2))
+    null = stats.ncx2(20, 20 * 0.5**2 / 4, scale=4)
+    full = stats.chi2(19, scale=4)
+    assert outcome.expected_rss[0] == pytest.approx([null.mean(), full.mean()])
+    assert outcome.variance_rss[0] == pytest.approx([null.var(), full.var()])

@@ -1,0 +1,29 @@
+"""The plots of a study's groups show each group's own cases."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+from bmacollin.compendium import groups
+
+GROUP = np.array(["SS", "DD", "SS"])
+
+
+def test_each_density_peaks_at_its_groups_values_and_has_area_one():
+    fig, ax = plt.subplots()
+    groups.densities(ax, np.array([0.5, -0.25, 0.5]), GROUP, "bias", limit=1)
+    curves = {line.get_label(): line.get_data() for line in ax.lines}
+    plt.close(fig)
+    for name, centre in [("SS", 0.5), ("DD", -0.25)]:
+        x, height = curves[name]
+        assert x[height.argmax()] == pytest.approx(centre, abs=0.01)
+        assert np.trapezoid(height, x) == pytest.approx(1)
+    assert not curves["SD"][1].any()
+
+
+def test_agreement_puts_x_across_and_y_up():
+    fig = groups.agreement(np.zeros(3), np.ones(3), GROUP, "x", "y")
+    plt.close(fig)
+    assert fig.axes[0].get_title() == "SS: 2 cases"
+    top_left = fig.axes[0].collections[0].get_array()[-1, 0]
+    assert top_left == 2
