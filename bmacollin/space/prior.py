@@ -1,0 +1,128 @@
+"""The prior probabilities of terms, sizes and events, on which every Bayes factor rests."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bmacollin._common import Bools, Floats
+from bmacollin.models import Event
+from bmacollin.space.counting import Counted
+from bmacollin.space.dependence import Limit
+from bmacollin.space.estimating import Estimated
+from bmacollin.space.growing import most_columns
+from bmacollin.space.listing import MOST_MODELS, Listed
+from bmacollin.space.parts import TooHardError
+from bmacollin.space.space import Space
+
+
+class PriorProbabilities:
+    """Probabilities under the prior ``P(model) = exp(space.weigh(model)) / total``.
+
+    The models are counted if the rules allow it, or else listed if they are few, or else sampled
+    until the probabilities are within 2%. Nothing is computed until it is asked for.
+
+    Parameters
+    ----------
+    space : Space
+    seed : int
+        For the sampling, and for the test of whether unlisted models are singular.
+    """
+
+    def __init__(self, space: Space, seed: int = 0) -> None:
+        self.space = space
+        self.seed = seed
+
+    @property
+    def exact(self) -> bool:
+        """Whether the probabilities of terms and sizes are free of Monte Carlo error."""
+        return not isinstance(self._method, Estimated)
+
+    @property
+    def inclusion(self) -> Floats:
+        """The probability that the model holds each term."""
+        return self._method.marginals[:, 0]
+
+    @property
+    def exclusion(self) -> Floats:
+        """The probability that it lacks each term, which is accurate even when it is tiny."""
+        return self._method.marginals[:, 1]
+
+    @property
+    def sizes(self) -> Floats:
+        """The probability of each number of terms, from 0 to all of them."""
+        return self._method.sizes
+
+    def of(self, events: Sequence[Event]) -> Floats:
+        """Return the probability of each event and of its opposite, shaped (events, 2).
+
+        An event that singles out too many interactions to be counted is sampled.
+        """
+        try:
+            return self._method.of(events)
+        except TooHardError:
+            if len(events) == 1:
+                return self._without_counting.of(events)
+            return np.vstack([self.of([event]) for event in events])
+
+    @cached_property
+    def _method(self) -> Counted | Listed | Estimated:
+        if not (self._space.model_prior.power or self._space.dependence.tolerance):
+            with suppress(TooHardError):
+                return Counted(self._space)
+        return self._without_counting
+
+    @cached_property
+    def _without_counting(self) -> Listed | Estimated:
+        if self._space.count <= MOST_MODELS:
+            return Listed(self._space)
+        return Estimated(self._space, self.seed)
+
+    @cached_property
+    def _space(self) -> Space:
+        """The space, without its test for singular models if that finds none."""
+        space = self.space
+        if not space.dependence.tolerance or space.count <= 2**12:
+            return space
+        if _finds_singular(space, np.random.default_rng(self.seed)):
+            return space
+        return replace(space, dependence=space.dependence._replace(tolerance=0))
+
+
+def _finds_singular(space: Space, rng: np.random.Generator) -> bool:
+    """Try random models that keep to the rules. The largest are the likeliest to be singular."""
+    trials = int(np.clip(1e10 / (most_columns(space) + 1) ** 3, 30, 500))
+    for holds in _large_models(space, trials, rng):
+        columns = np.flatnonzero(holds[space.owner])
+        if len(columns):
+            root, failed = lapack.dpotrf(space.gram[np.ix_(columns, columns)].astype(float))
+            if failed or not space.regular(np.diagonal(root) ** 2).all():
+                return True
+    return False
+
+
+def _large_models(space: Space, count: int, rng: np.random.Generator) -> Bools:
+    """Queue the terms at random, turn away any that break a limit, and admit as many as fit."""
+    place = rng.random((count, space.terms))
+    children = [(term, parents) for term, parents in enumerate(space.parents) if parents]
+    for term, parents in children:
+        place[:, parents] = np.minimum(place[:, parents], place[:, [term]] - 1e-9)
+    holds = np.ones(place.shape, bool)
+
+    def admit(limit: Limit) -> None:
+        terms = list(limit.terms)
+        queue = place[:, terms].argsort(axis=1)
+        used = np.take_along_axis(holds[:, terms] * limit.counts, queue, axis=1).cumsum(axis=1)
+        holds[np.arange(count)[:, None], np.take(terms, queue)] &= used <= limit.most
+
+    for limit in space.dependence.limits:
+        admit(limit)
+    for term, parents in children:
+        holds[:, term] &= holds[:, parents].all(axis=1)
+    everything = tuple(range(space.terms))
+    admit(Limit(everything, tuple(space.widths), space.max_columns))
+    admit(Limit(everything, (1,) * space.terms, space.largest))
+    return holds
