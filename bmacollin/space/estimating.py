@@ -7,16 +7,15 @@ import numpy as np
 
 from bmacollin._common import Floats
 from bmacollin.models import Event
-from bmacollin.space.counting import normalise
+from bmacollin.space.counting import TARGET, check_error, normalise
 from bmacollin.space.growing import Run, grow, most_columns, needs_residuals
 from bmacollin.space.parts import term_kinds
 from bmacollin.space.polynomials import log_sum
 from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure, Symmetry
 
-TARGET = 0.005  # relative standard error: 2% is four of them
 FEWEST_RUNS = 12
-MOST_RUNS = 1000
+MOST_WORK = 5e8  # particles times sizes times terms, for one estimate
 RARE = 0.03  # a smaller probability, if the runs say little about it, gets runs of its own
 
 Cell = tuple[list[int], list[int]]  # the models that hold the first terms and lack the second
@@ -39,6 +38,8 @@ class Estimated:
             structure = Structure(tuple(term_kinds(space)), parents, (*space.dependence.limits,))
             self.alike = Symmetry(structure).alike()
 
+        work = self.particles * (space.largest + 1) * space.terms
+        self.most_runs = int(np.clip(MOST_WORK / work, 4 * FEWEST_RUNS, 1000))
         events = [Event(any_of=(terms[0],)) for terms in self.alike]
         answers = self._estimate(events, self._marginals)
         self.marginals = np.zeros((space.terms, 2))
@@ -66,11 +67,11 @@ class Estimated:
     def _estimate(self, events: list[Event], measure: Callable[[Run], Floats]) -> Floats:
         """Pool runs until they agree. `measure` gives a run's shares for and against the events."""
         measured = []
-        for count in range(1, MOST_RUNS + 1):
+        for count in range(1, self.most_runs + 1):
             if count > len(self.runs):
                 self.runs.append(self._grow(([], []), count))
             measured.append(measure(self.runs[count - 1]))
-            if count % FEWEST_RUNS and count < MOST_RUNS:
+            if count % FEWEST_RUNS and count < self.most_runs:
                 continue
             weights = normalise(np.array([run.log_total for run in self.runs[:count]]))
             sums = weights[:, None, None] * np.array(measured)
@@ -80,8 +81,10 @@ class Estimated:
             errors = np.linalg.norm(sums - answers * totals, axis=0) / totals.sum(axis=0)
             unsure = errors >= TARGET * answers
             rare = unsure & (answers < RARE) & (errors * np.sqrt(count) >= answers / 10)
-            if not (unsure & ~rare.any(axis=1, keepdims=True)).any():
+            common = ~rare.any(axis=1)
+            if not unsure[common].any():
                 break
+        check_error((errors[common] / answers[common]).max(initial=0))
         for row, side in np.argwhere(rare):
             cells = _cells(events[row])[side]
             if (log_weight := self._log_weight(cells)) > -np.inf:
@@ -97,14 +100,17 @@ class Estimated:
     def _log_weight(self, cells: list[Cell]) -> float:
         """Return the log of the total weight in some cells, from runs that stay inside them."""
         totals = []
-        for count in range(1, MOST_RUNS + 1):
+        for count in range(1, self.most_runs + 1):
             logs = [self._grow(cell, count).log_total for cell in cells]
             totals.append(log_sum(np.array([-np.inf, *logs])))
-            if count >= FEWEST_RUNS / 2 and (
-                max(totals) == -np.inf
-                or normalise(np.array(totals)).std(ddof=1) * np.sqrt(count) < TARGET * 0.8
-            ):
+            if count < FEWEST_RUNS / 2:
+                continue
+            if max(totals) == -np.inf:
+                return -np.inf
+            error = normalise(np.array(totals)).std(ddof=1) * np.sqrt(count)
+            if error < 0.8 * TARGET:
                 break
+        check_error(error)
         return float(log_sum(np.array(totals)) - np.log(count))
 
     def _grow(self, cell: Cell, number: int) -> Run:

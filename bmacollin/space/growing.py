@@ -109,6 +109,8 @@ def grow(
         ),
         (space.terms, space.terms),
     )
+    rules = space.rules.matrix
+    against = {count: (rules == count).T for count in np.unique(rules.data[rules.data > 0])}
     factors = np.exp(space.term_weights)
     factors[banned] = 0
     residuals = Residuals(space, particles) if needs_residuals(space) else None
@@ -118,7 +120,7 @@ def grow(
     tally = _Tally(space)
 
     for size in range(space.largest + 1):
-        gains = np.where(space.may_flip(holds) & ~holds, factors, 0.0)
+        gains = np.where(holds | _breaks_rule(space, against, holds), 0.0, factors)
         if residuals:
             gains *= residuals.gains()
         if size < len(held):
@@ -155,6 +157,16 @@ def grow(
         if residuals:
             residuals.add(terms, alive)
     return tally.result(rng)
+
+
+def _breaks_rule(space: Space, against: dict[float, csr_array], holds: Bools) -> Bools:
+    """Say which terms each particle may not add. `against` marks the rules' entries by value."""
+    breaks = np.zeros(holds.shape[::-1], bool)
+    if against:
+        slack = space.rules.most[:, None] - space.rules.matrix @ np.ascontiguousarray(holds.T)
+        for count, entries in against.items():
+            breaks |= entries @ (slack < count)
+    return breaks.T
 
 
 class _Tally:

@@ -55,10 +55,10 @@ def binomial(kind: Kind, terms: int, shape: Shape) -> Floats:
     return collect(outcome, size, size * kind.extra, weight, shape)
 
 
-def add(polynomials: list[Floats]) -> Floats:
-    """Return the sum of some polynomials."""
-    total = np.full(np.max([each.shape for each in polynomials], axis=0), -np.inf)
-    for each in polynomials:
+def add(first: Floats, second: Floats) -> Floats:
+    """Return the sum of two polynomials."""
+    total = np.full(np.maximum(first.shape, second.shape), -np.inf)
+    for each in (first, second):
         corner = total[: each.shape[0], : each.shape[1], : each.shape[2]]
         np.logaddexp(corner, each, out=corner)
     return total

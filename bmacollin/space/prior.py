@@ -10,12 +10,12 @@ from scipy.linalg import lapack
 
 from bmacollin._common import Bools, Floats
 from bmacollin.models import Event
-from bmacollin.space.counting import Counted
+from bmacollin.space.counting import Averaged, Counted
 from bmacollin.space.dependence import Limit
 from bmacollin.space.estimating import Estimated
-from bmacollin.space.growing import most_columns
+from bmacollin.space.growing import most_columns, needs_residuals
+from bmacollin.space.hubs import TooHardError
 from bmacollin.space.listing import MOST_MODELS, Listed
-from bmacollin.space.parts import TooHardError
 from bmacollin.space.space import Space
 
 
@@ -39,7 +39,7 @@ class PriorProbabilities:
     @property
     def exact(self) -> bool:
         """Whether the probabilities of terms and sizes are free of Monte Carlo error."""
-        return not isinstance(self._method, Estimated)
+        return isinstance(self._method, Counted | Listed)
 
     @property
     def inclusion(self) -> Floats:
@@ -61,24 +61,32 @@ class PriorProbabilities:
 
         An event that singles out too many interactions to be counted is sampled.
         """
-        try:
+        with suppress(TooHardError):
             return self._method.of(events)
-        except TooHardError:
-            if len(events) == 1:
-                return self._without_counting.of(events)
+        if len(events) > 1:
             return np.vstack([self.of([event]) for event in events])
+        with suppress(TooHardError):
+            return self._second_best.of(events)
+        return self._last_resort.of(events)
 
     @cached_property
-    def _method(self) -> Counted | Listed | Estimated:
-        if not (self._space.model_prior.power or self._space.dependence.tolerance):
+    def _method(self) -> Counted | Listed | Averaged | Estimated:
+        if not needs_residuals(self._space):
             with suppress(TooHardError):
                 return Counted(self._space)
-        return self._without_counting
+        return self._second_best
 
     @cached_property
-    def _without_counting(self) -> Listed | Estimated:
+    def _second_best(self) -> Listed | Averaged | Estimated:
         if self._space.count <= MOST_MODELS:
             return Listed(self._space)
+        if not needs_residuals(self._space):
+            with suppress(TooHardError):
+                return Averaged(self._space, self.seed)
+        return self._last_resort
+
+    @cached_property
+    def _last_resort(self) -> Estimated:
         return Estimated(self._space, self.seed)
 
     @cached_property

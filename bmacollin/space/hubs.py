@@ -1,0 +1,157 @@
+"""The polynomial of terms that rules link.
+
+Call a term a hub if another needs it or a limit mentions it, and otherwise a leaf. Once the hubs
+are chosen, the leaves whose parents are all there can be chosen freely.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bmacollin._common import Bools, Floats, Ints
+from bmacollin.space.polynomials import Kind, Shape, add, binomial, collect, log_choose, multiply
+from bmacollin.space.symmetry import Structure, Symmetry
+
+MOST_WORK = 2e8  # operations on numbers: a few seconds
+CALL = 2000  # what a step of a Python loop costs, in such operations
+SAMPLE = 5e6  # terms times choices, when the hubs are sampled
+
+
+class TooHardError(Exception):
+    """Counting would take too long."""
+
+
+class Choices(NamedTuple):
+    """Some choices of hubs."""
+
+    holds: Bools  # (terms, choices)
+    ways: Floats  # the log of how many each stands for
+
+
+def count_linked(
+    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
+) -> Floats:
+    """Return the polynomial. Given `rng`, estimate it if there are too many choices of hubs."""
+    is_hub = np.zeros(len(structure.kinds), bool)
+    for terms in (*structure.parents, *(limit.terms for limit in structure.limits)):
+        is_hub[list(terms)] = True
+    try:
+        holds, ways = _every_choice(structure, is_hub, SAMPLE if rng else most_work)
+    except TooHardError:
+        if rng is None or not any(structure.parents):
+            raise
+        holds, ways = _random_choices(structure, is_hub, most_work, rng)
+    offered = _offered(structure.parents, holds)
+    valid = (offered | ~holds).all(axis=0)
+    for terms, counts, most in structure.limits:
+        valid &= np.array(counts) @ holds[list(terms)] <= most
+    holds = holds.compress(valid, axis=1)
+    offered = offered.compress(valid, axis=1) & ~is_hub[:, None]
+
+    extras, weights, if_held, if_lacking = map(np.array, zip(*structure.kinds, strict=True))
+    outcome = np.zeros(holds.shape[1], int)
+    for marked in np.flatnonzero(if_held + if_lacking):
+        lacking = ~holds[marked] & ~offered[marked]
+        outcome = np.maximum(outcome, if_held[marked] * holds[marked])
+        outcome = np.maximum(outcome, if_lacking[marked] * lacking)
+    size = holds[is_hub].sum(axis=0)
+    extra = extras[is_hub] @ holds[is_hub]
+    weight = weights[is_hub] @ holds[is_hub] + ways[valid]
+
+    leaves: dict[Kind, list[int]] = defaultdict(list)
+    for leaf in np.flatnonzero(~is_hub).tolist():
+        leaves[structure.kinds[leaf]].append(leaf)
+    kinds = sorted(leaves, key=lambda kind: len(leaves[kind]))
+    numbers = [offered[leaves[kind]].sum(axis=0) for kind in kinds]
+    area = min(shape[0], len(extras) + 1) * min(shape[1], extras.sum() + 1)
+    if _steps(numbers) * (area + CALL) > most_work:
+        raise TooHardError
+
+    def with_leaves(rows: Ints, first: int) -> Floats:
+        """Sum over these choices and the leaves from one kind on, by Horner's rule."""
+        if first == len(kinds):
+            return collect(outcome[rows], size[rows], extra[rows], weight[rows], shape)
+        offers = numbers[first][rows]
+        falling = np.unique(offers)[::-1]
+        total = np.full((1, 1, 1), -np.inf)
+        for offer, gap in zip(falling, -np.diff(falling, append=0), strict=True):
+            total = add(total, with_leaves(rows[offers == offer], first + 1))
+            total = multiply(total, binomial(kinds[first], gap, shape), shape)
+        return total
+
+    return with_leaves(np.arange(len(size)), 0)
+
+
+def _steps(numbers: list[Ints]) -> float:
+    """Return about how many passes over a polynomial Horner's rule would make."""
+    if len(numbers) > 200:  # it would recurse too deeply
+        return np.inf
+    steps = 0
+    group: Ints = np.zeros(1, int)
+    for number in numbers:
+        steps += (group.max() + 1) * number.max()
+        group = np.unique(group * (number.max() + 1) + number, return_inverse=True)[1]
+        steps += 3 * (group.max() + 1)
+    return steps
+
+
+def _offered(parents: Sequence[tuple[int, ...]], holds: Bools) -> Bools:
+    """Say which of some terms have all their parents, in each choice."""
+    return np.array([holds[list(needed)].all(axis=0) for needed in parents])
+
+
+def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choices:
+    """Return all choices. Among hubs that can change places, only the number chosen matters."""
+    classes = {hub: [hub] for hub in np.flatnonzero(is_hub).tolist()}
+    for first, second, moves in Symmetry(structure).swaps:
+        if sum(is_hub[term] for term, image in moves.items() if term != image) == 2:
+            classes[first] += classes.pop(second)
+    options = [len(hubs) + 1 for hubs in classes.values()]
+    if prod(options) * (len(is_hub) + 100) > most_work:
+        raise TooHardError
+    holds = np.zeros((len(is_hub), prod(options)), bool)
+    ways = np.zeros(prod(options))
+    numbers = np.indices(options).reshape(len(options), -1)
+    for hubs, number in zip(classes.values(), numbers, strict=True):
+        holds[hubs] = np.arange(len(hubs))[:, None] < number
+        ways += log_choose(len(hubs), np.arange(len(hubs) + 1))[number]
+    return Choices(holds, ways)
+
+
+def _random_choices(
+    structure: Structure, is_hub: Bools, most_work: float, rng: Generator
+) -> Choices:
+    """Return a stratified sample: every number of hubs from each layer, but which ones by lot.
+
+    A layer holds hubs of one kind with equally many parents. Those that an event's terms need are
+    kept apart, so that even the rarest event has strata of its own.
+    """
+    kinds, parents, _ = structure
+    marked = [term for term, kind in enumerate(kinds) if kind.if_held or kind.if_lacking]
+    needed = {parent for term in marked for parent in parents[term]}
+    layers = defaultdict(list)
+    for hub in np.flatnonzero(is_hub).tolist():
+        layers[len(parents[hub]), kinds[hub], hub in needed].append(hub)
+
+    def branch(repeats: int) -> Choices:
+        holds = np.zeros((len(kinds), repeats), bool)
+        ways = np.full(repeats, -np.log(repeats))
+        for _, hubs in sorted(layers.items()):
+            offered = _offered([parents[hub] for hub in hubs], holds)
+            available = offered.sum(axis=0)
+            if (available + 1).sum() * (len(kinds) + 100) > most_work:
+                raise TooHardError
+            source, number = np.nonzero(available[:, None] >= np.arange(len(hubs) + 1))
+            rank = (rng.random(offered.shape) - offered).argsort(axis=0).argsort(axis=0)
+            holds = holds.take(source, axis=1)
+            holds[hubs] = rank.take(source, axis=1) < number
+            ways = ways[source] + log_choose(available[source], number)
+        return Choices(holds, ways)
+
+    once = branch(1)
+    repeats = int(min(SAMPLE, most_work / 2) / ((len(kinds) + 100) * len(once.ways)))
+    return branch(repeats) if repeats > 1 else once
