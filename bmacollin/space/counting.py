@@ -25,7 +25,7 @@ from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure, Symmetry
 
 TARGET = 0.005  # the relative standard error of an estimate: 2% is four of them
-MOST_COUNTS = 100
+MOST_COUNTS = 400
 
 
 class Counted:

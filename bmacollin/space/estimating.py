@@ -8,9 +8,10 @@ import numpy as np
 from bmacollin._common import Floats
 from bmacollin.models import Event
 from bmacollin.space.counting import TARGET, check_error, normalise
-from bmacollin.space.growing import Run, grow, most_columns, needs_residuals
+from bmacollin.space.growing import Run, grow
 from bmacollin.space.parts import term_kinds
 from bmacollin.space.polynomials import log_sum
+from bmacollin.space.residuals import most_columns, needs_residuals
 from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure, Symmetry
 
@@ -60,9 +61,11 @@ class Estimated:
         return answers
 
     def _marginals(self, run: Run) -> Floats:
-        if len(self.alike) == self.space.terms:
-            return run.marginals[[terms[0] for terms in self.alike]]
-        return np.array([run.marginals[terms].mean(axis=0) for terms in self.alike])
+        """Return a run's shares with and without a term from each set of alike ones."""
+        inside, outside = run.marginals.T
+        # Inclusion is the better estimate, so exclusion follows from it unless that is small.
+        outside = np.where(self.runs[0].marginals[:, 0] < 0.8, 1 - inside, outside)
+        return np.array([(inside[terms].mean(), outside[terms].mean()) for terms in self.alike])
 
     def _estimate(self, events: list[Event], measure: Callable[[Run], Floats]) -> Floats:
         """Pool runs until they agree. `measure` gives a run's shares for and against the events."""

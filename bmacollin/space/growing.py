@@ -1,11 +1,13 @@
-"""Sequential Monte Carlo (Del Moral, Doucet and Jasra 2006) that grows models term by term.
+"""Sequential importance sampling (Liu 2001, chapter 2) that grows models term by term.
 
-At each size, weighted particles stand for all the models of that size. A particle adds a term with
-a chance in proportion to the *gain*, the factor by which that term changes its prior weight. The
-larger model could have been reached by adding any of its removable terms last, so the gain is
-divided by their number. Sums of the weights are then unbiased.
+A particle starts from a choice of the main effects that others need. It then adds other terms,
+each with a chance in proportion to its *gain*, the factor by which it changes the prior weight.
+The larger model could have been reached by adding any of its removable terms last, so the gain is
+divided by their number. Sums of the weights along the way are then unbiased.
 """
 
+from itertools import combinations
+from math import ceil, comb, log
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +15,11 @@ from scipy.sparse import csr_array
 
 from bmacollin._common import Bools, Floats, Ints
 from bmacollin.models import Models
-from bmacollin.regressions import cholesky
 from bmacollin.space.polynomials import log_sum
+from bmacollin.space.residuals import Residuals, needs_residuals
 from bmacollin.space.space import Space
 
-NEGLIGIBLE = 1e-5  # the share of the weight that larger models may have when growth stops
+NEGLIGIBLE = 1e-4  # the share of the weight that larger models may have when growth stops
 KEPT = 10_000  # about the most models that a run keeps
 
 
@@ -31,76 +33,11 @@ class Run(NamedTuple):
     shares: Floats
 
 
-class Residuals:
-    """For each particle, what is left of every term's columns after regression on its own."""
-
-    def __init__(self, space: Space, particles: int) -> None:
-        self.space = space
-        self.gram = space.gram.astype(float)
-        self.starts = space.widths.cumsum() - space.widths
-        self.used = np.zeros(particles, int)
-        # Rows of each particle's Cholesky factor, extended to all columns.
-        self.root = np.zeros((particles, most_columns(space), len(self.gram)))
-        # For each width: the terms, their columns, and their residual cross-products.
-        self.groups: list[tuple[Ints, Ints, Floats]] = []
-        for width in np.unique(space.widths):
-            terms = np.flatnonzero(space.widths == width)
-            columns = self.starts[terms] + np.arange(width)[:, None]
-            cross = self.gram[columns[:, None], columns][:, :, None].repeat(particles, axis=2)
-            self.groups.append((terms, columns, cross))
-
-    def gains(self) -> Floats:
-        """Return the factor by which each term would change ``det ** power``, or 0 if singular."""
-        gains = np.empty((len(self.used), self.space.terms))
-        for terms, columns, cross in self.groups:
-            pivots = cross[0, 0, :, :, None]
-            if (width := len(columns)) > 1:
-                root = cholesky(cross.reshape(width, width, -1).copy(), width)
-                pivots = np.nan_to_num(np.diagonal(root) ** 2).reshape(-1, len(terms), width)
-            regular = self.space.regular(pivots).all(axis=2)
-            gains[:, terms] = regular * abs(pivots.prod(axis=2)) ** self.space.model_prior.power
-        return gains
-
-    def add(self, terms: Ints, alive: Bools) -> None:
-        """Add one term to each particle that is alive."""
-        each = np.arange(len(terms))
-        widths = self.space.widths[terms] * alive
-        for offset in range(widths.max()):
-            active = offset < widths
-            column = self.starts[terms] + offset * active
-            root = self.root[:, : self.used.max()]
-            row = self.gram[column] - (root[each, None, :, column] @ root)[:, 0]
-            row *= (active / np.sqrt(np.maximum(row[each, column], 1e-16)))[:, None]
-            self.root[active, self.used[active]] = row[active]
-            self.used += active
-            for _, columns, cross in self.groups:
-                block = row[:, columns].transpose(1, 0, 2)
-                cross -= block[:, None] * block
-
-    def resample(self, chosen: Ints) -> None:
-        """Replace the particles by these ones."""
-        rows = self.used.max()
-        self.root[:, :rows] = self.root[chosen, :rows]
-        self.used = self.used[chosen]
-        for _, _, cross in self.groups:
-            cross[:] = cross[:, :, chosen]
-
-
-def most_columns(space: Space) -> int:
-    """Return a bound on the number of columns in a model."""
-    return min(int(np.sort(space.widths)[::-1][: space.largest].sum()), space.max_columns)
-
-
-def needs_residuals(space: Space) -> bool:
-    """Say whether the prior depends on the columns in ways that the rules do not state."""
-    return bool(space.model_prior.power or space.dependence.tolerance)
-
-
 def grow(
     space: Space, particles: int, held: list[int], banned: list[int], rng: np.random.Generator
 ) -> Run:
     """Estimate the weight of the models that have the terms `held`, and none that is `banned`."""
-    held = sorted(space.with_parents(held), key=lambda term: len(space.parents[term]))
+    held = space.with_parents(held)
     needs = csr_array(  # (terms, their parents)
         (
             np.ones(sum(map(len, space.parents)), np.float32),
@@ -109,121 +46,159 @@ def grow(
         ),
         (space.terms, space.terms),
     )
-    rules = space.rules.matrix
-    against = {count: (rules == count).T for count in np.unique(rules.data[rules.data > 0])}
-    factors = np.exp(space.term_weights)
-    factors[banned] = 0
-    residuals = Residuals(space, particles) if needs_residuals(space) else None
-    holds = np.zeros((particles, space.terms), bool)
-    weights = np.full(particles, 1 / particles)
-    log_total = 0.0  # of the models of this size, without the weight of the size itself
-    tally = _Tally(space)
+    depths = np.diff(needs.indptr)
+    mains = [term for term in np.unique(needs.indices).tolist() if depths[term] == 0]
+    start, log_weights = _starts(space, sorted({*mains} - {*held, *banned}), particles, rng)
+    start[:, held] = True
+    swarm = _Swarm(space, log_weights, banned)
+    order = np.argsort(depths, kind="stable")  # parents come first
+    while (waiting := (start & ~swarm.holds)[:, order]).any():
+        terms = order[waiting.argmax(axis=1)]
+        moving = waiting.sum(axis=1) > 0
+        swarm.add(terms, np.where(moving, swarm.gains()[np.arange(len(terms)), terms], 1), moving)
 
-    for size in range(space.largest + 1):
-        gains = np.where(holds | _breaks_rule(space, against, holds), 0.0, factors)
-        if residuals:
-            gains *= residuals.gains()
-        if size < len(held):
-            steps = gains * (np.arange(space.terms) == held[size])
+    nested = len(mains) < len(np.unique(needs.indices))
+    on_offer = ~start if nested else swarm.gains() > 0
+    on_offer[:, mains] = False
+    tally = _Tally(space, np.maximum(on_offer.sum(axis=1), 1))
+    for step in range(space.terms + 1):
+        gains = swarm.gains()
+        gains[:, mains] = 0
+        needed = start | (swarm.holds @ needs > 0) if nested else start
+        tally.add(swarm, gains, needed, step)
+        if nested:
+            removable = swarm.holds & ~needed  # a new term's parents stop being removable
+            gains /= removable.sum(axis=1, keepdims=True) + 1 - removable @ needs.T
         else:
-            needed = (holds @ needs > 0) if needs.nnz else np.zeros_like(holds)
-            needed[:, held] = True
-            tally.add(size, log_total, holds, weights, gains, needed)
-            removable = holds & ~needed
-            ways_back = removable.sum(axis=1, keepdims=True) + 1
-            if needs.nnz:  # a term's parents stop being removable
-                ways_back = ways_back - removable @ needs.T
-            steps = gains / ways_back
-        cumulative = steps.cumsum(axis=1)
-        weights = weights * cumulative[:, -1]
-        growth = weights.sum()
-        if growth == 0 or size == space.largest:
+            gains /= step + 1
+        cumulative = gains.cumsum(axis=1)
+        growth = cumulative[:, -1]
+        if not growth.any() or (
+            not nested and step % 4 == 3 and tally.is_done(swarm, growth, step)
+        ):
             break
-        if size >= len(held) and not needs.nnz and tally.is_complete(size, len(held), growth):
-            break
-        log_total += np.log(growth)
-        weights /= growth
-        if weights @ weights > 1.5 / particles:  # too uneven: resample systematically
-            points = (np.arange(particles) + rng.random()) / particles
-            chosen = np.searchsorted(weights.cumsum(), points * (1 - 1e-12))
-            holds = holds[chosen]
-            cumulative = cumulative[chosen]
-            weights = np.full(particles, 1 / particles)
-            if residuals:
-                residuals.resample(chosen)
-        terms = np.argmax(cumulative > rng.random((particles, 1)) * cumulative[:, -1:], axis=1)
-        alive = weights > 0
-        holds[alive, terms[alive]] = True
-        if residuals:
-            residuals.add(terms, alive)
+        terms = np.argmax(cumulative > (rng.random(len(growth)) * growth)[:, None], axis=1)
+        swarm.add(terms, growth, growth > 0)
     return tally.result(rng)
 
 
-def _breaks_rule(space: Space, against: dict[float, csr_array], holds: Bools) -> Bools:
-    """Say which terms each particle may not add. `against` marks the rules' entries by value."""
-    breaks = np.zeros(holds.shape[::-1], bool)
-    if against:
-        slack = space.rules.most[:, None] - space.rules.matrix @ np.ascontiguousarray(holds.T)
-        for count, entries in against.items():
-            breaks |= entries @ (slack < count)
-    return breaks.T
+def _starts(
+    space: Space, mains: list[int], particles: int, rng: np.random.Generator
+) -> tuple[Bools, Floats]:
+    """Return choices of main effects, and the log of how many each stands for.
+
+    Every number of them gets its share of the particles. Where the choices are few, all are taken.
+    """
+    starts = []
+    ways = []
+    share = max(particles // (len(mains) + 1), 2)
+    for number in range(len(mains) + 1):
+        choices = comb(len(mains), number)
+        if choices <= particles // 2:
+            chosen = np.array(list(combinations(mains, number)) * ceil(share / choices), int)
+        else:
+            chosen = rng.permuted(np.tile(mains, (share, 1)), axis=1)[:, :number]
+        start = np.zeros((len(chosen), space.terms), bool)
+        np.put_along_axis(start, chosen, True, axis=1)
+        starts.append(start)
+        ways += [log(choices) - log(len(chosen))] * len(chosen)
+    return np.vstack(starts), np.array(ways)
+
+
+class _Swarm:
+    """The particles. Their weights leave out the weight of their size."""
+
+    def __init__(self, space: Space, log_weights: Floats, banned: list[int]) -> None:
+        self.space = space
+        self.log_weights = log_weights
+        self.holds = np.zeros((len(log_weights), space.terms), bool)
+        self.sizes = np.zeros(len(log_weights), int)
+        self.residuals = Residuals(space, len(log_weights)) if needs_residuals(space) else None
+        self.factors = np.exp(space.term_weights)
+        self.factors[banned] = 0
+        rules = space.rules.matrix
+        self.against = {n: (rules == n).T for n in np.unique(rules.data[rules.data > 0])}
+
+    def gains(self) -> Floats:
+        """Return the gain of each term for each particle. It is 0 if the rules forbid the term."""
+        closed = self.holds.copy()
+        closed[(self.sizes >= self.space.largest) | (self.log_weights == -np.inf)] = True
+        if self.against:
+            matrix, most = self.space.rules
+            slack = most[:, None] - matrix @ np.ascontiguousarray(self.holds.T)
+            for count, entries in self.against.items():
+                closed |= (entries @ (slack < count)).T
+        gains = np.where(closed, 0.0, self.factors)
+        return gains * self.residuals.gains() if self.residuals else gains
+
+    def add(self, terms: Ints, growth: Floats, moving: Bools) -> None:
+        """Multiply the weights by `growth`, and give a term to each particle that is moving."""
+        with np.errstate(divide="ignore"):
+            self.log_weights = self.log_weights + np.log(growth)
+        self.holds[moving, terms[moving]] = True
+        self.sizes += moving
+        if self.residuals:
+            self.residuals.add(terms, moving & (self.log_weights > -np.inf))
 
 
 class _Tally:
-    """What the particles say about the models of each size."""
+    """What the particles have said so far, in logs."""
 
-    def __init__(self, space: Space) -> None:
-        self.space = space
-        self.log_sizes = np.full(space.terms + 1, -np.inf)
-        self.log_marginals = np.full((space.terms, 2), -np.inf)
-        self.models = [Models.from_lists([], space.terms)]
-        self.log_weights: list[Floats] = [np.zeros(0)]
-        self.log_total = 0.0
+    def __init__(self, space: Space, most_steps: Ints) -> None:
+        self.most_steps = most_steps[:, None]
+        self.size_weights = np.append(space.size_weights, np.full(space.terms + 1, -np.inf))
+        self.sizes = np.full(space.terms + 1, -np.inf)
+        self.marginals = np.full((space.terms, 2), -np.inf)
+        self.models: list[Models] = []
+        self.weights: list[Floats] = []
 
-    def add(
-        self,
-        size: int,
-        log_total: float,
-        holds: Bools,
-        weights: Floats,
-        gains: Floats,
-        needed: Bools,
-    ) -> None:
-        """Record the particles of one size.
+    def add(self, swarm: _Swarm, gains: Floats, needed: Bools, step: int) -> None:
+        """Record the particles as they stand.
 
         A model from which a term can be removed is a smaller model times a gain. So every particle
         that lacks a term helps to estimate its inclusion, not only the few that go on to add it.
+        As the particles fill up, that estimate gives way to simply counting those that hold it.
         """
-        size_weights = self.space.size_weights
-        self.log_total = log_total
-        self.log_sizes[size] = here = log_total + size_weights[size]
-        above = log_total + size_weights[size + 1] if size < self.space.terms else -np.inf
-        with np.errstate(divide="ignore"):
-            inside = np.logaddexp(here + np.log(weights @ needed), above + np.log(weights @ gains))
-            outside = here + np.log(weights @ ~holds)
-            self.log_weights.append(here + np.log(weights))
-        self.log_marginals = np.logaddexp(self.log_marginals, np.column_stack([inside, outside]))
-        self.models.append(Models.from_dense(holds))
+        here = swarm.log_weights + self.size_weights[swarm.sizes]
+        above = swarm.log_weights + self.size_weights[swarm.sizes + 1]
+        counted = np.where(needed, 1, swarm.holds * np.minimum(step / self.most_steps, 1))
+        foreseen = gains * np.maximum(1 - (step + 1) / self.most_steps, 0)
+        inside = np.logaddexp(_log_dot(here, counted), _log_dot(above, foreseen))
+        outside = _log_dot(here, ~swarm.holds)
+        self.marginals = np.logaddexp(self.marginals, np.column_stack([inside, outside]))
+        np.logaddexp.at(self.sizes, swarm.sizes, here)
+        self.models.append(Models.from_dense(swarm.holds))
+        self.weights.append(here)
 
-    def is_complete(self, size: int, held: int, growth: float) -> bool:
-        """Say whether larger models are negligible. Without heredity, gains only fall."""
-        terms = self.space.terms
-        sizes = np.arange(size, terms)
-        choices = np.log((terms - sizes) / (sizes - held + 1))
-        bounds = self.log_total + np.cumsum(np.log(growth) + choices - choices[0])
-        rest = log_sum(bounds + self.space.size_weights[size + 1 :])
-        return bool(rest < log_sum(self.log_sizes) + np.log(NEGLIGIBLE))
+    def is_done(self, swarm: _Swarm, growth: Floats, step: int) -> bool:
+        """Say whether larger models would be negligible even if the mean gain stopped falling."""
+        terms = len(self.marginals)
+        ahead = np.arange(terms - step)
+        slowing = np.log((1 - ahead / len(ahead)) * (step + 1) / (step + 1 + ahead)).cumsum()
+        alive = growth > 0
+        bounds = (
+            swarm.log_weights[alive, None] + np.log(growth[alive, None]) * (ahead + 1) + slowing
+        )
+        bounds += self.size_weights[swarm.sizes[alive, None] + ahead + 1]
+        return bool(bounds.max() + log(bounds.size) < log_sum(self.sizes) + log(NEGLIGIBLE))
 
     def result(self, rng: np.random.Generator) -> Run:
         """Return the estimates. Light models are kept by lot, and made heavier to make up."""
-        log_total = float(log_sum(self.log_sizes))
+        log_total = float(log_sum(self.sizes))
         scale = log_total if log_total > -np.inf else 0
-        shares = np.exp(np.concatenate(self.log_weights) - scale)
+        shares = np.exp(np.concatenate(self.weights) - scale)
         keep = rng.random(len(shares)) < shares * KEPT
         return Run(
             log_total,
-            np.exp(self.log_marginals - scale),
-            np.exp(self.log_sizes - scale),
+            np.exp(self.marginals - scale),
+            np.exp(self.sizes - scale),
             Models.join(self.models)[keep],
             np.maximum(shares[keep], 1 / KEPT),
         )
+
+
+def _log_dot(log_weights: Floats, values: Floats | Bools) -> Floats:
+    """Return ``log(exp(log_weights) @ values)`` without overflow."""
+    scale = log_weights.max(initial=-1e300)
+    with np.errstate(divide="ignore"):
+        return scale + np.log(np.exp(log_weights - scale) @ values)

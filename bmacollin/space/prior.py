@@ -13,9 +13,9 @@ from bmacollin.models import Event
 from bmacollin.space.counting import Averaged, Counted
 from bmacollin.space.dependence import Limit
 from bmacollin.space.estimating import Estimated
-from bmacollin.space.growing import most_columns, needs_residuals
 from bmacollin.space.hubs import TooHardError
 from bmacollin.space.listing import MOST_MODELS, Listed
+from bmacollin.space.residuals import most_columns, needs_residuals
 from bmacollin.space.space import Space
 
 
@@ -59,7 +59,7 @@ class PriorProbabilities:
     def of(self, events: Sequence[Event]) -> Floats:
         """Return the probability of each event and of its opposite, shaped (events, 2).
 
-        An event that singles out too many interactions to be counted is sampled.
+        An event that singles out too many interactions to be counted is sampled, even if `exact`.
         """
         with suppress(TooHardError):
             return self._method.of(events)

@@ -1,6 +1,7 @@
 """Prior probabilities against brute force and closed forms."""
 
 import pickle
+from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations, product
@@ -229,6 +230,60 @@ def test_singular_models_that_no_limit_lists():
     naive = Listed(replace(space, dependence=space.dependence._replace(tolerance=0)))
     assert abs(naive.marginals[:, 0] / prior.inclusion - 1).max() > 0.03
     np.testing.assert_allclose(Estimated(space, 0).marginals[:, 0], prior.inclusion, rtol=0.02)
+
+
+def test_sampling_finds_tiny_probabilities():
+    space = space_of("y ~ (.)^2", frame(100, 9), Bernoulli(0.7))
+    events = [Event(none_of=(0, 1)), Event(any_of=(9, 10, 30))]
+    counted = Counted(space)
+    sampled = Estimated(space, 0)
+    assert counted.marginals.min() < 1e-3
+    np.testing.assert_allclose(sampled.marginals, counted.marginals, rtol=0.02)
+    np.testing.assert_allclose(sampled.of(events), counted.of(events), rtol=0.02)
+
+
+def three_way(mains, model_prior):
+    """Return the exclusion of a main effect, and the inclusion of a triple, graph by graph."""
+    terms = mains + comb(mains, 2) + comb(mains, 3)
+    total = lacking = triples = 0
+    for k in range(mains + 1):
+        graphs = np.arange(2 ** comb(k, 2))
+        edge = {pair: graphs >> i & 1 for i, pair in enumerate(combinations(range(k), 2))}
+        triangles = sum(
+            edge[a, b] & edge[a, c] & edge[b, c] for a, b, c in combinations(range(k), 3)
+        )
+        kinds = Counter(zip(np.bitwise_count(graphs).tolist(), triangles + 0 * graphs, strict=True))
+        for (edges, offered), number in kinds.items():
+            for held in range(offered + 1):
+                weight = np.exp(model_prior.log_weight(np.array(k + edges + held), terms))
+                weight *= comb(mains, k) * number * comb(offered, held)
+                total += weight
+                lacking += weight * (mains - k) / mains
+                triples += weight * held / comb(mains, 3)
+    return lacking / total, triples / total
+
+
+@pytest.mark.parametrize("model_prior", [BetaBinomial(), Bernoulli(0.05)])
+def test_three_way_interactions_against_a_count_of_graphs(model_prior):
+    prior = PriorProbabilities(space_of("y ~ (.)^3", frame(100, 6), model_prior))
+    lacking, triple = three_way(6, model_prior)
+    assert not prior.exact
+    np.testing.assert_allclose(prior.exclusion[:6], lacking, rtol=0.02)
+    np.testing.assert_allclose(prior.inclusion[-20:], triple, rtol=0.02)
+    np.testing.assert_allclose(prior.of([Event(all_of=(0, 1, 21))])[0, 0], triple, rtol=0.02)
+
+
+def test_an_event_that_is_too_tangled_to_count_is_sampled():
+    prior = PriorProbabilities(space_of("y ~ (.)^2", frame(400, 24), Bernoulli(0.15)))
+    chain = tuple(prior.space.parents.index([i, i + 1]) for i in range(23))
+    total = none = 1  # the empty model
+    for k in range(1, 25):
+        weight = (0.15 / 0.85) ** k / 0.85 ** comb(k, 2)
+        total += comb(24, k) * weight
+        for links in range(k):  # k main effects with so many links form k - links runs
+            none += comb(k - 1, links) * comb(25 - k, k - links) * weight * 0.85**links
+    answers = prior.of([Event(chain), Event((0,))])
+    np.testing.assert_allclose(answers[:, 0], [1 - none / total, prior.inclusion[0]], rtol=0.02)
 
 
 def test_dilution_of_equally_correlated_terms():
