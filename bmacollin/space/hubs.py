@@ -4,8 +4,9 @@ Call a term a hub if another needs it or a limit mentions it, and otherwise a le
 are chosen, the leaves whose parents are all there can be chosen freely.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -13,11 +14,22 @@ import numpy as np
 from numpy.random import Generator
 
 from bmacollin._common import Bools, Floats, Ints
-from bmacollin.space.polynomials import Kind, Shape, add, binomial, collect, log_choose, multiply
+from bmacollin.space.polynomials import (
+    Kind,
+    Shape,
+    add,
+    binomial,
+    collect,
+    log_choose,
+    multiply,
+    multiply_all,
+    single,
+)
 from bmacollin.space.symmetry import Structure, Symmetry
 
 MOST_WORK = 2e8  # operations on numbers: a few seconds
 CALL = 2000  # what a step of a Python loop costs, in such operations
+MOST_IN_STAR = 300  # each term that differs needs a count of its own
 SAMPLE = 5e6  # terms times choices, when the hubs are sampled
 
 
@@ -36,6 +48,47 @@ def count_linked(
     structure: Structure, shape: Shape, most_work: float, rng: Generator | None
 ) -> Floats:
     """Return the polynomial. Given `rng`, estimate it if there are too many choices of hubs."""
+    try:
+        return _count_by_hubs(structure, shape, most_work, rng)
+    except TooHardError:
+        return _count_star(structure, shape)
+
+
+def _count_star(structure: Structure, shape: Shape) -> Floats:
+    """Count ``x * .`` when its terms all differ: once x is decided, the rest falls into pieces."""
+    kinds, parents, limits = structure
+    needed = Counter(parent for each in parents for parent in each)
+    if limits or not needed or len(kinds) > MOST_IN_STAR:
+        raise TooHardError
+    centre = needed.most_common(1)[0][0]
+    interactions = defaultdict(list)
+    for term, each in enumerate(parents):
+        if each and (len(each) != 2 or centre not in each or any(parents[i] for i in each)):
+            raise TooHardError
+        if each:
+            interactions[sum(each) - centre].append(kinds[term])
+
+    cases = []
+    for held in (False, True):
+        pieces = [_arm(kinds[main], tuple(arm), held, shape) for main, arm in interactions.items()]
+        cases.append(multiply_all([single(kinds[centre], held, shape), *pieces], shape))
+    return add(*cases)
+
+
+@lru_cache(1024)
+def _arm(main: Kind, interactions: tuple[Kind, ...], centre_held: bool, shape: Shape) -> Floats:
+    """Return the polynomial of a main effect and its interactions with the centre of a star."""
+    lacking = [single(kind, False, shape) for kind in interactions]
+    offered = [binomial(kind, 1, shape) for kind in interactions] if centre_held else lacking
+    return add(
+        multiply_all([single(main, False, shape), *lacking], shape),
+        multiply_all([single(main, True, shape), *offered], shape),
+    )
+
+
+def _count_by_hubs(
+    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
+) -> Floats:
     is_hub = np.zeros(len(structure.kinds), bool)
     for terms in (*structure.parents, *(limit.terms for limit in structure.limits)):
         is_hub[list(terms)] = True

@@ -47,6 +47,13 @@ def collect(outcome: Ints, size: Ints, extra: Ints, weight: Floats, shape: Shape
     return total
 
 
+def single(kind: Kind, held: bool, shape: Shape) -> Floats:
+    """Return the polynomial of a term that is certainly held, or certainly lacking."""
+    size = np.array([int(held)])
+    outcome = np.array([kind.if_held if held else kind.if_lacking])
+    return collect(outcome, size, size * kind.extra, size * kind.weight, shape)
+
+
 def binomial(kind: Kind, terms: int, shape: Shape) -> Floats:
     """Return the polynomial of every choice from so many terms of one kind."""
     size = np.arange(min(terms + 1, shape[0]))

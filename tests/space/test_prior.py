@@ -186,6 +186,22 @@ def test_one_term_crossed_with_a_hundred():
     np.testing.assert_allclose(prior.exclusion[0], 2**100 / (2**100 + 3**100), rtol=1e-9)
 
 
+def test_one_term_crossed_with_many_that_each_have_a_rate():
+    space = space_of("y ~ x0 * .", frame(100, 31), Uniform())
+    odds = np.random.default_rng(0).uniform(0.1, 1, 61)
+    prior = PriorProbabilities(replace(space, term_weights=np.log(odds)))
+    mains, interactions = odds[1:31], odds[31:]
+    arms = 1 + mains * (1 + interactions)
+    without = np.prod(1 + mains)
+    total = without + odds[0] * arms.prod()
+    assert prior.exact
+    np.testing.assert_allclose(prior.exclusion[0], without / total, rtol=1e-9)
+    expected = (1 - without / total) * mains * interactions / arms
+    np.testing.assert_allclose(prior.inclusion[31:], expected, rtol=1e-9)
+    answers = prior.of([Event(all_of=(1, 31)), Event(all_of=(31,), none_of=(0,))])
+    np.testing.assert_allclose(answers[:, 0], [expected[0], 0], rtol=1e-9)
+
+
 def test_twins_with_all_their_interactions_are_counted():
     data = frame(200, 3)
     space = space_of("y ~ (.)^2", data.assign(twin=data.x0))
