@@ -28,7 +28,6 @@ class Estimated:
     def __init__(self, space: Space, seed: int) -> None:
         self.space = space
         self.seed = seed
-        self.runs: list[Run] = []
         self.particles = int(np.clip(40_000 / space.terms, 100, 1000))
         self.alike = [[term] for term in range(space.terms)]
         if needs_residuals(space):
@@ -41,6 +40,10 @@ class Estimated:
 
         work = self.particles * (space.largest + 1) * space.terms
         self.most_runs = int(np.clip(MOST_WORK / work, 4 * FEWEST_RUNS, 1000))
+        self.runs = [self._grow(([], []), count) for count in range(1, FEWEST_RUNS + 1)]
+        # Exclusion has an estimate of its own, but one minus inclusion is often steadier.
+        spread = np.std([run.marginals for run in self.runs], axis=0)
+        self.by_difference = spread[:, 0] < 0.9 * spread[:, 1]
         events = [Event(any_of=(terms[0],)) for terms in self.alike]
         answers = self._estimate(events, self._marginals)
         self.marginals = np.zeros((space.terms, 2))
@@ -63,8 +66,7 @@ class Estimated:
     def _marginals(self, run: Run) -> Floats:
         """Return a run's shares with and without a term from each set of alike ones."""
         inside, outside = run.marginals.T
-        # Inclusion is the better estimate, so exclusion follows from it unless that is small.
-        outside = np.where(self.runs[0].marginals[:, 0] < 0.8, 1 - inside, outside)
+        outside = np.where(self.by_difference, 1 - inside, outside)
         return np.array([(inside[terms].mean(), outside[terms].mean()) for terms in self.alike])
 
     def _estimate(self, events: list[Event], measure: Callable[[Run], Floats]) -> Floats:

@@ -66,9 +66,14 @@ def grow(
         gains[:, mains] = 0
         needed = start | (swarm.holds @ needs > 0) if nested else start
         tally.add(swarm, gains, needed, step)
-        if nested:
-            removable = swarm.holds & ~needed  # a new term's parents stop being removable
-            gains /= removable.sum(axis=1, keepdims=True) + 1 - removable @ needs.T
+        if nested or space.term_weights.any():
+            # Any shares of the ways back are valid. These, which favour unlikely terms as the model
+            # fills up, keep the weights even.
+            full = np.minimum((step + 1) / tally.most_steps, 1)
+            shares = 1 / (1 - full + full * np.exp(space.term_weights - space.term_weights.mean()))
+            removable = shares * (swarm.holds & ~needed)
+            still_removable = removable.sum(axis=1, keepdims=True) - removable @ needs.T
+            gains *= shares / (shares + still_removable)
         else:
             gains /= step + 1
         cumulative = gains.cumsum(axis=1)

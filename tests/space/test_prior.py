@@ -302,6 +302,12 @@ def test_an_event_that_is_too_tangled_to_count_is_sampled():
     np.testing.assert_allclose(answers[:, 0], [1 - none / total, prior.inclusion[0]], rtol=0.02)
 
 
+def test_sampling_when_each_term_has_its_own_rate():
+    space = space_of("y ~ .", frame(100, 40))
+    space = replace(space, term_weights=np.random.default_rng(0).normal(0, 0.5, 40))
+    np.testing.assert_allclose(Estimated(space, 0).marginals, Counted(space).marginals, rtol=0.02)
+
+
 def test_dilution_of_equally_correlated_terms():
     space = space_of("y ~ .", frame(100, 40), Dilution())
     prior = PriorProbabilities(replace(space, gram=0.4 * np.eye(40) + 0.6))
