@@ -20,9 +20,9 @@ from .priors.models import Dilution as Dilution
 from .priors.models import ModelPrior as ModelPrior
 from .priors.models import Uniform as Uniform
 from .reading.table import read_table as read_table
-from .regression.estimates import Fit as Fit
+from .regression.evidence import jeffreys as jeffreys
+from .regression.fit import Fit as Fit
 from .regression.fitting import fit as fit
-from .regression.models import jeffreys as jeffreys
 from .search.sampler import MCMC as MCMC
 
 __version__: str

@@ -1,7 +1,7 @@
 """Plots of a fit. Each draws on the given matplotlib axes, or new ones, and returns them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,35 +10,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from bmacollin._common import Array
-from bmacollin.regression.estimates import Fit
+from bmacollin.drawing import MAX_TERMS, as_text, axes_for, leading, name_rows
+from bmacollin.regression.fit import Fit
 from bmacollin.style import BLUE, ORANGE, RED, REFERENCE
 
-if TYPE_CHECKING:
-    from bmacollin.diagnostics.report import Diagnosis
-
-MAX_TERMS = 45  # with more, a plot shows the most probable and says so
 MAX_MODELS = 2**15
-
-
-def _text(label: object) -> str:
-    """Keep a user's name from being read as mathematics, or from crowding out the plot."""
-    label = str(label)
-    return (label if len(label) <= 40 else f"{label[:39]}…").replace("$", r"\$")
-
-
-def _axes(ax: Axes | None, rows: int = 12) -> Axes:
-    return ax or plt.subplots(figsize=(6.5, 1.3 + 0.2 * rows), layout="constrained")[1]
-
-
-def _leading(values: Any) -> tuple[Array, str]:
-    """Mark the largest values, and word what that leaves out."""
-    keep = values.rank(method="first", ascending=False).to_numpy() <= MAX_TERMS
-    return keep, "" if keep.all() else f" (top {keep.sum()} of {len(keep):,} terms)"
-
-
-def _name_rows(ax: Axes, names: Sequence[str]) -> None:
-    ax.set_yticks(range(len(names)), list(map(_text, names)))
-    ax.set_ylim(len(names) - 0.5, -0.5)
 
 
 def model_space(fit: Fit, count: int = 20, ax: Axes | None = None) -> Axes:
@@ -51,15 +27,15 @@ def model_space(fit: Fit, count: int = 20, ax: Axes | None = None) -> Axes:
         Number of models.
     ax : Axes, optional
     """
-    top, (keep, which) = fit.top(count), _leading(fit.inclusion)
+    top, (keep, which) = fit.top(count), leading(fit.inclusion)
     names = list(fit.inclusion.index[keep])
-    ax, edges = _axes(ax, len(names)), np.append(0, top.probability.cumsum())
+    ax, edges = axes_for(ax, len(names)), np.append(0, top.probability.cumsum())
     held = np.array([[name in model for model in top.terms] for name in names])
     rows, colours = np.arange(len(names) + 1) - 0.5, ListedColormap(["0.93", BLUE])
     ax.pcolormesh(
         edges, rows, held, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=0.4
     )
-    _name_rows(ax, names)
+    name_rows(ax, names)
     visited = " among the models visited" * (fit.search == "mcmc")
     ax.set(
         xlabel="Cumulative posterior probability",
@@ -76,13 +52,13 @@ def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
     fit : Fit
     ax : Axes, optional
     """
-    keep, which = _leading(fit.inclusion)
+    keep, which = leading(fit.inclusion)
     values = fit.inclusion[keep]
-    ax, rows = _axes(ax, len(values)), range(len(values))
+    ax, rows = axes_for(ax, len(values)), range(len(values))
     error = 2 * fit.inclusion_error[keep] if fit.search == "mcmc" else None
     ax.barh(rows, values, color=BLUE, xerr=error)
     ax.plot(fit.prior_inclusion[keep], rows, "|", color=ORANGE, markersize=9, markeredgewidth=2)
-    _name_rows(ax, list(values.index))
+    name_rows(ax, list(values.index))
     ax.set(
         xlim=(0, 1.01),
         xlabel="Posterior (bar) and prior (tick) probability",
@@ -105,8 +81,8 @@ def coefficients(fit: Fit, columns: Sequence[str] | None = None, axes: Any = Non
         At least one for each column.
     """
     if columns is None:
-        chance = fit.inclusion.to_numpy()[fit._posterior.space.owner]
-        columns = [fit._design.columns[i] for i in sorted(np.argsort(-chance, kind="stable")[:24])]
+        chance = fit.inclusion.to_numpy()[fit.design.owner]
+        columns = [fit.design.columns[i] for i in sorted(np.argsort(-chance, kind="stable")[:24])]
     columns = [columns] if isinstance(columns, str) else columns
     if axes is None:
         across = min(len(columns), 3 if len(columns) < 10 else 4)
@@ -125,7 +101,7 @@ def coefficients(fit: Fit, columns: Sequence[str] | None = None, axes: Any = Non
             )
         if inside < 1:
             ax.plot([0, 0], [0, 1 - inside], color=RED, linewidth=2, marker="o", markevery=[1])
-        ax.set(title=_text(name), ylim=(0, 1.07), xlabel="Coefficient")
+        ax.set(title=as_text(name), ylim=(0, 1.07), xlabel="Coefficient")
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.ticklabel_format(axis="x", scilimits=(-3, 5))
     for ax in axes.flat[:: axes.shape[-1]]:
@@ -156,7 +132,7 @@ def overview(fit: Fit, axes: Any = None) -> Array:
     first.plot(fitted.fitted, fitted.residual, "o", alpha=np.clip(300 / fit.n, 0.05, 0.8), **dots)
     first.axhline(0, **REFERENCE)
     first.set(
-        xlabel=f"Averaged fit of {_text(fit._design.formula.response)}",
+        xlabel=f"Averaged fit of {as_text(fit.design.formula.response)}",
         ylabel="Residual",
         title="Residuals",
     )
@@ -183,41 +159,3 @@ def overview(fit: Fit, axes: Any = None) -> Array:
     )
     inclusion(fit, fourth)
     return axes
-
-
-def smallest_effects(diagnosis: "Diagnosis", ax: Axes | None = None) -> Axes:
-    """Show the smallest effect that BMA keeps for each term, beside the fitted effects if any.
-
-    Parameters
-    ----------
-    diagnosis : Diagnosis
-    ax : Axes, optional
-    """
-    table, found = diagnosis.terms, diagnosis.findings
-    keep, which = _leading(table.get("effect if included", table["smallest effect"]).fillna(0))
-    table, flagged = (
-        table[keep],
-        set().union(*found.terms[found.kind.isin(["stand-in", "dependent set"])]),
-    )
-    ax, rows, smallest = _axes(ax, len(table) + 2), np.arange(len(table)), table["smallest effect"]
-    for label, colour, chosen in [
-        ("Too small to keep", BLUE, ~table.index.isin(flagged)),
-        ("The same, term has stand-ins", ORANGE, table.index.isin(flagged)),
-    ]:
-        if (chosen := chosen & np.isfinite(smallest)).any():
-            ax.barh(rows[chosen], smallest[chosen], color=colour, label=label)
-    for row in rows[np.isinf(smallest)]:
-        ax.annotate(
-            "never kept alone",
-            (0.01, row),
-            xycoords=("axes fraction", "data"),
-            va="center",
-            color=RED,
-        )
-    if "effect if included" in table:
-        ax.plot(table["effect if included"], rows, "o", color="black", label="Estimate if included")
-    _name_rows(ax, list(table.index))
-    ax.set(xlabel=f"Effect, in residual sds per sd of the term{which}", xlim=(0, None))
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
-    return ax

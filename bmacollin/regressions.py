@@ -16,10 +16,22 @@ from scipy.sparse import csr_array
 from bmacollin._common import Floats, Ints
 from bmacollin.models import Models
 
+EXTENDED = np.longdouble  # on Windows and on Apple's processors it is no better than a double
 WIDE = 8  # so many shared columns are worth regressing out once
+LARGE = 28  # with so many columns, LAPACK on one model at a time is quicker
 MOST_SPLITS = 5  # wide terms whose presence sorts the models into groups
 IN_CACHE = 2**19  # matrix entries factorised at once
 IN_HAND = 2**22  # matrix entries in a group
+
+
+def cross_products(coordinates: Floats, fragile: Ints) -> Floats:
+    """Return the columns' cross-products, in extended precision if any is fragile."""
+    cross = coordinates.T @ coordinates
+    if len(fragile):
+        precise = coordinates[:, fragile].astype(EXTENDED)
+        cross = cross.astype(EXTENDED)
+        cross[np.ix_(fragile, fragile)] = precise.T @ precise
+    return cross
 
 
 def cholesky(cross: Floats, k: int) -> Floats:
@@ -56,13 +68,20 @@ class Solved:
 
     @cached_property
     def inverse_root(self) -> Floats:
-        """W, shaped (k, k, models), such that ``W W'`` is the inverse of X'X."""
-        return invert(self.root)
+        """W, shaped (models, k, k), such that ``W W'`` is the inverse of X'X."""
+        k = len(self.root)
+        if _is_large(k, self.root):
+            return np.array([lapack.dtrtri(root.T)[0] for root in self.root[:, :k].T])
+        return np.ascontiguousarray(np.moveaxis(invert(self.root), -1, 0))
 
     @cached_property
     def estimate(self) -> Floats:
-        """The coefficients for the last response, shaped (k, models)."""
-        return np.einsum("icb,cb->ib", self.inverse_root, self.root[:, -1])
+        """The coefficients for the last response, shaped (models, k)."""
+        return np.einsum("bic,cb->bi", self.inverse_root, self.root[:, -1])
+
+    def whiten(self, vectors: Floats) -> Floats:
+        """Return ``W' v`` for each column v of `vectors`, shaped (models, k, vectors)."""
+        return self.inverse_root.mT.astype(float, copy=False) @ vectors[self.columns.T]
 
 
 class Shared(NamedTuple):
@@ -116,17 +135,23 @@ class Group(NamedTuple):
         return least, log_det
 
 
+def widest(widths: Ints) -> Ints:
+    """Return the few terms that are wide enough to be regressed out once for many models."""
+    terms = np.argsort(-widths, kind="stable")[:MOST_SPLITS]
+    return terms[widths[terms] >= WIDE]
+
+
 def solve(cross: Floats, widths: Ints, models: Models) -> Iterator[Group]:
     """Regress the responses on each model.
 
     `cross` holds the columns of the terms, which have these widths, and then any responses.
     """
     owner = np.repeat(np.arange(len(widths)), widths)
-    expand = csr_array((np.ones(len(owner)), np.arange(len(owner)), np.append(0, widths.cumsum())))
+    marked = np.ones(len(owner)), np.arange(len(owner)), np.append(0, widths.cumsum())
+    expand = csr_array(marked, (len(widths), len(owner)))
     pattern = np.zeros(len(models), int)
-    for term in np.argsort(-widths, kind="stable")[:MOST_SPLITS]:
-        if widths[term] >= WIDE:
-            pattern = 2 * pattern + models.count([term])
+    for term in widest(widths):
+        pattern = 2 * pattern + models.count([term])
     for value in np.flatnonzero(np.bincount(pattern)):
         rows = np.flatnonzero(pattern == value)
         alike = models if len(rows) == len(models) else models[rows]
@@ -160,6 +185,28 @@ def _share(cross: Floats, columns: Ints) -> Shared:
     return Shared(columns[:0], np.zeros((0, 0)), np.zeros((0, len(cross))), np.ones(0), cross)
 
 
+def _is_large(k: int, array: Floats) -> bool:
+    return k >= LARGE and array.dtype == float
+
+
+def _factorise(cross: Floats, columns: Ints, k: int) -> Floats:
+    """Return `Solved.root` for models with these k columns, followed by the responses."""
+    if not _is_large(k, cross):
+        upper = np.zeros((k, *columns.shape), cross.dtype)
+        for j in range(k):
+            upper[j, j:] = cross.take(columns[j] * len(cross) + columns[j:])
+        return cholesky(upper, k)
+    roots = np.full((columns.shape[1], len(columns), k), np.nan)
+    for root, own in zip(roots, columns.T, strict=True):
+        block = cross.take(own, axis=0).take(own[:k], axis=1)
+        upper, failed = lapack.dpotrf(block[:k].T)
+        if not failed:
+            root[:k] = upper.T
+            if len(own) > k:
+                root[k:] = lapack.dtrtrs(upper, block[k:].T, trans=1)[0].T
+    return roots.T
+
+
 def _solve_group(rows: Ints, chosen: Ints, marks: csr_array, counts: Ints, shared: Shared) -> Group:
     cross = shared.cross
     responses = np.arange(marks.shape[1], len(cross))
@@ -170,10 +217,7 @@ def _solve_group(rows: Ints, chosen: Ints, marks: csr_array, counts: Ints, share
         for run in _runs(same, np.full(len(same), (k + 1) ** 2), IN_CACHE * (1 + k // 16)):
             columns = marks.indices[marks.indptr[chosen[run]] + np.arange(k)[:, None]]
             every = np.vstack([columns, responses[:, None].repeat(len(run), axis=1)])
-            upper = np.zeros((k, len(every), len(run)), cross.dtype)
-            for j in range(k):
-                upper[j, j:] = cross.take(every[j] * len(cross) + every[j:])
-            root = cholesky(upper, k)
+            root = _factorise(cross, every, k)
             explained = np.einsum("iab,icb->acb", root[:, k:], root[:, k:])
             residual[..., run] = cross[np.ix_(responses, responses)][..., None] - explained
             parts.append(Solved(run, every[:k], root))

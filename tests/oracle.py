@@ -89,52 +89,61 @@ def prior_weight(model_prior, size, p, blocks):
 
 
 class Oracle:
-    """`blocks` holds each term's columns. `allowed` says whether a set of terms is a model."""
+    """`blocks` holds each term's columns. `allowed` says whether a set of terms is a model.
+
+    The terms numbered in `forced` have a flat prior. `parents` matter to Dilution alone.
+    """
 
     def __init__(
-        self,
-        blocks,
-        y,
-        prior,
-        model_prior,
-        w=None,
-        allowed=lambda terms: True,
-        forced=0,
-        parents=None,
+        self, blocks, y, prior, model_prior, w=None, allowed=lambda m: True, forced=(), parents=None
     ):
-        blocks, self.n = [np.c_[block].astype(float) for block in blocks], len(y)
-        n, w = len(y), np.ones(len(y)) if w is None else w / np.mean(w)
-        x, root = np.hstack(blocks), np.sqrt(w)[:, None]
-        owner = np.repeat(range(len(blocks)), [block.shape[1] for block in blocks])
-        self.centre, self.y_mean = np.average(x, 0, w), np.average(y, weights=w)
-        self.x, yc = (x - self.centre) * root, (np.asarray(y) - self.y_mean) * root[:, 0]
-        self.least_squares, self.models = isinstance(prior, bc.BIC | bc.AIC), []
+        blocks = [np.c_[block].astype(float) for block in blocks]
+        self.n = n = len(y)
+        w = np.ones(n) if w is None else w / np.mean(w)
+        x = np.hstack(blocks)
+        self.owner = owner = np.repeat(range(len(blocks)), [block.shape[1] for block in blocks])
+        self.centre = np.average(x, 0, w)
+        self.y_mean = np.average(y, weights=w)
+        self.x = (x - self.centre) * np.sqrt(w)[:, None]
+        self.y = (np.asarray(y) - self.y_mean) * np.sqrt(w)
+        self.least_squares = isinstance(prior, bc.BIC | bc.AIC)
+        always = np.isin(range(len(blocks)), forced)
+        self.base, self.base_inverse, null_rss = self.regress(always)
+        room = n - 1 - always[owner].sum()
+        self.models = []
         for member in map(np.array, itertools.product([False, True], repeat=len(blocks))):
-            xm = self.x[:, member[owner]]
-            k = xm.shape[1]
-            if not allowed(member) or k > n - 2 or (k and np.linalg.matrix_rank(xm, 1e-7) < k):
+            held = self.x[:, member[owner]]
+            k = (member & ~always)[owner].sum()
+            if not (member[always].all() and allowed(member)) or k >= room:
                 continue
-            estimate, inverse = np.zeros(len(owner)), np.zeros((len(owner), len(owner)))
-            estimate[member[owner]] = np.linalg.lstsq(xm, yc)[0]
-            inverse[np.ix_(member[owner], member[owner])] = np.linalg.inv(xm.T @ xm)
-            r2 = 1 - np.sum((yc - self.x @ estimate) ** 2) / (yc @ yc)
-            log_bf, s, chance = evidence(prior, r2, k, n, n - 1)
-            own = [self.x[:, owner == term] for term in np.flatnonzero(member)]
-            for i, term in enumerate(np.flatnonzero(member)):
-                below = self.x[:, np.isin(owner, (parents or {}).get(term, []))]
-                own[i] = own[i] - below @ np.linalg.lstsq(below, own[i])[0]
-            weight = prior_weight(model_prior, member.sum() - forced, len(blocks) - forced, own)
-            df = n - 1 - k * self.least_squares
-            scale2 = yc @ yc * (1 - s * r2) / df
-            self.models.append(
-                dict(
-                    member=member, weight=weight, log_bf=log_bf, estimate=estimate, inverse=inverse
-                )
-                | dict(s=s, chance=chance, df=df, scale2=scale2, r2=r2, k=k)
-            )
+            if held.size and np.linalg.matrix_rank(held, 1e-7) < held.shape[1]:
+                continue
+            estimate, inverse, rss = self.regress(member)
+            r2 = 1 - rss / null_rss
+            log_bf, s, chance = evidence(prior, r2, k, n, room)
+            own = []
+            for term in np.flatnonzero(member & ~always):
+                below = self.x[:, np.isin(owner, [*forced, *(parents or {}).get(term, [])])]
+                columns = self.x[:, owner == term]
+                own.append(columns - below @ np.linalg.lstsq(below, columns)[0])
+            weight = prior_weight(model_prior, len(own), np.sum(~always), own)
+            df = room - k * self.least_squares
+            model = dict(member=member, weight=weight, log_bf=log_bf, r2=r2, k=k, df=df)
+            model |= dict(estimate=estimate, inverse=inverse, s=s, chance=chance)
+            self.models.append(model | dict(scale2=null_rss * (1 - s * r2) / df))
         self.member, self.log_bf, weight = (self.field(f) for f in ("member", "log_bf", "weight"))
-        self.prior, self.p = weight / weight.sum(), special.softmax(self.log_bf + np.log(weight))
+        self.prior = weight / weight.sum()
+        self.p = special.softmax(self.log_bf + np.log(weight))
         self.inclusion = self.p @ self.member
+
+    def regress(self, member):
+        held = member[self.owner]
+        x = self.x[:, held]
+        estimate = np.zeros(len(held))
+        inverse = np.zeros((len(held), len(held)))
+        estimate[held] = np.linalg.lstsq(x, self.y)[0]
+        inverse[np.ix_(held, held)] = np.linalg.inv(x.T @ x)
+        return estimate, inverse, np.sum((self.y - self.x @ estimate) ** 2)
 
     def field(self, name):
         return np.array([model[name] for model in self.models])
@@ -145,7 +154,9 @@ class Oracle:
         for p, m in zip(self.p, self.models, strict=True):
             if given is None or m["member"][given]:
                 spread = m["s"] * (target @ m["inverse"] @ target) + extra
+                spread = spread + (1 - m["s"]) * (target @ self.base_inverse @ target)
                 location = offset + m["s"] * (target @ m["estimate"])
+                location = location + (1 - m["s"]) * (target @ self.base)
                 parts.append(
                     [p * m["chance"], location, np.sqrt(spread * m["scale2"]), m["df"] + 0 * spread]
                 )
@@ -168,7 +179,9 @@ class Oracle:
     def coef(self, level=0.95, conditional=False):
         rows = [self.describe(-self.centre, 1 / self.n, self.y_mean, level=level)]
         for j, unit in enumerate(np.eye(len(self.centre))):
-            rows.append(self.describe(unit, level=level, given=j if conditional else None))
+            rows.append(
+                self.describe(unit, level=level, given=self.owner[j] if conditional else None)
+            )
         return np.array(rows)
 
     def predict(self, x, noise=1.0, level=0.95):

@@ -1,6 +1,7 @@
 """A formula applied to a data set: all that a fit knows of the data."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,10 @@ class Design:
         Marks the terms that every model holds.
     free : array
         The numbers of the terms that models may hold or lack.
+    free_number : array
+        Each term's place among those, or -1.
+    fixed_columns : int
+        The number of columns in the forced terms.
     basis : Basis
     notes : list of str
     """
@@ -103,6 +108,8 @@ class Design:
         self.owner = owner[kept]
         self.widths = np.bincount(self.owner, minlength=len(self.terms))
         self.free = np.flatnonzero(~self.forced & (self.widths > 0))
+        self.free_number = np.full(len(self.terms), -1)
+        self.free_number[self.free] = np.arange(len(self.free))
         self.fixed_columns = int(self.widths[self.forced].sum())
         for term in np.unique(owner[~kept]):
             self._explain_aliases(term, np.flatnonzero(~kept & (owner == term)))
@@ -115,6 +122,11 @@ class Design:
     def coefficients(self) -> list[str]:
         """The names of the intercept and of the columns."""
         return [self.label("Intercept"), *self.columns]
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The length of each centred, weighted column."""
+        return np.sqrt(self.weight @ (self.x - self.basis.centre) ** 2)[self.basis.kept]
 
     def too_close(self, terms: Ints) -> ValueError:
         """Return the error for terms that are too nearly collinear to compute with."""

@@ -2,25 +2,26 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bmacollin._common import check_choice, check_whole
+from bmacollin._common import check_whole
+from bmacollin.design.design import Design
+from bmacollin.design.rows import Weights
+from bmacollin.likelihoods.base import Likelihood
+from bmacollin.likelihoods.normal import Normal
 from bmacollin.parallel import check_jobs
 from bmacollin.priors.coefficients import Criterion, Prior
 from bmacollin.priors.mixtures import ZellnerSiow
 from bmacollin.priors.models import BetaBinomial, ModelPrior, check_priors
-from bmacollin.regression.design import Design
-from bmacollin.regression.estimates import Fit
-from bmacollin.search.lists import solve
-from bmacollin.search.posterior import Posterior, enumeration
-from bmacollin.search.sampler import MCMC, Sampled
-from bmacollin.search.space import Space
-
-AUTO_LIMIT = 2**25  # models that search="auto" enumerates: a few seconds' worth
-ENUMERATION_LIMIT = 2**32
+from bmacollin.regression.fit import Fit
+from bmacollin.regression.overview import UNSEEN, describe_run
+from bmacollin.search.choice import check_search, find_posterior
+from bmacollin.search.sampler import MCMC
+from bmacollin.space.build import make_space
+from bmacollin.space.space import Space
 
 
 def fit(
@@ -30,7 +31,7 @@ def fit(
     model_prior: ModelPrior = BetaBinomial(1, 1),
     always: str | Iterable[str] = (),
     max_size: int | None = None,
-    weights: Any = None,
+    weights: Weights = None,
     missing: str = "raise",
     search: str | MCMC = "auto",
     seed: int = 0,
@@ -50,7 +51,8 @@ def fit(
     model_prior : ModelPrior
         `Uniform`, `Bernoulli`, `BetaBinomial` or `Dilution`.
     always : str or list of str
-        Terms that every model holds. An interaction brings its main effects.
+        Terms that every model holds, with the intercept's flat prior. An interaction brings its
+        main effects.
     max_size : int, optional
         Most terms in a model, not counting those in `always`.
     weights : str or array_like, optional
@@ -58,7 +60,8 @@ def fit(
     missing : {"raise", "drop"}
         What to do with rows that lack a value that the formula uses.
     search : {"auto", "enumerate", "mcmc"} or MCMC
-        "auto" enumerates up to 2**25 models and samples beyond that.
+        "auto" enumerates if that is quick, up to 2**25 models, and samples otherwise. If the
+        sampler does not converge and enumeration is within reach, it enumerates after all.
     seed : int
         For the sampler, and for the resample of models behind intervals.
     jobs : int
@@ -72,90 +75,88 @@ def fit(
     -----
     ``P(model | y)`` is proportional to the model's prior weight times its Bayes factor. Models
     that are singular, or that have more than n - 2 columns, get prior zero.
+
+    References
+    ----------
+    Hoeting, Madigan, Raftery and Volinsky (1999), *Statistical Science* 14, for BMA; Liang, Paulo,
+    Molina, Clyde and Berger (2008), *JASA* 103, for the priors.
+
+    Examples
+    --------
+    >>> fit = bc.fit("y ~ .", bc.datasets.load("hald"))
+    >>> fit.inclusion.round(2).to_dict()
+    {'x1': 0.98, 'x2': 0.76, 'x3': 0.29, 'x4': 0.43}
     """
-    design, space = prepare(
+    design, space, likelihood = prepare(
         formula, data, prior, model_prior, always, max_size, weights, missing, search, seed, jobs
     )
-    notes = _notes(design, space)
-    posterior: Posterior
-    if search == "enumerate" or (search == "auto" and space.count <= AUTO_LIMIT):
-        posterior = Posterior(enumeration(space), seed, jobs)
-        posterior.moments  # noqa: B018 (the search itself, so that its errors are raised here)
-    else:
-        posterior = Sampled(space, search if isinstance(search, MCMC) else MCMC(), seed, jobs)
-        if not posterior.converged:
-            notes.append(posterior.describe())
-            warnings.warn(notes[-1], RuntimeWarning, stacklevel=2)
+    posterior = find_posterior(space, likelihood, search, seed, jobs)
+    notes = [*_notes(design, space), *design.notes, *likelihood.notes]
+    if not posterior.accuracy.converged:
+        notes.append(describe_run(posterior.accuracy))
+        warnings.warn(notes[-1], RuntimeWarning, stacklevel=2)
+    if posterior.accuracy.method == "mcmc":
+        notes.append(UNSEEN)
     return Fit(design, posterior, notes)
+
+
+class Problem(NamedTuple):
+    """All that a search needs, and the data that it came from."""
+
+    design: Design
+    space: Space
+    likelihood: Likelihood
 
 
 def prepare(
     formula: str,
-    data: Any,
+    data: pd.DataFrame,
     prior: Prior = ZellnerSiow(),
     model_prior: ModelPrior = BetaBinomial(1, 1),
-    always: Any = (),
+    always: str | Iterable[str] = (),
     max_size: int | None = None,
-    weights: Any = None,
+    weights: Weights = None,
     missing: str = "raise",
     search: str | MCMC = "auto",
     seed: int = 0,
     jobs: int = -1,
-) -> tuple[Design, Space]:
+) -> Problem:
     """Do all of `fit` that comes before the search, which includes finding the user's mistakes."""
     check_priors(prior, model_prior)
     check_whole("seed", seed, 0)
     check_jobs(jobs)
-    if not isinstance(search, MCMC):
-        check_choice("search", search, ("auto", "enumerate", "mcmc"))
-    design = Design(formula, data, weights, missing)
-    space = _space(design, prior, model_prior, always, max_size)
-    if search == "enumerate" and space.count > ENUMERATION_LIMIT:
+    design = Design(formula, data, always, weights, missing)
+    space = make_space(design, model_prior, max_size)
+    check_search(search, space)
+    if isinstance(prior, Criterion) and max_size is None and _nearly_saturated(space):
         raise ValueError(
-            f"about 10^{len(str(space.count)) - 1} models are too many to enumerate (the limit is "
-            "2**32). Use search='mcmc', or set max_size."
+            f"with {len(design.columns)} columns and {design.n} rows, {prior} puts nearly all its "
+            "weight on models that fit the noise. Set max_size, or use a g-prior such as "
+            "ZellnerSiow()."
         )
-    return design, space
+    return Problem(design, space, Normal(design, prior, space.dependence.fragile))
 
 
-def _space(
-    design: Design, prior: Prior, model_prior: ModelPrior, always: Any, max_size: int | None
-) -> Space:
-    """Describe the models of a design, refusing requests that leave no sensible answer."""
-    parents, forced = design.formula.parents, np.zeros(len(design.terms), bool)
-    for term in design.find(always):
-        forced[[term, *parents[term]]] = True
-    if max_size is not None:
-        check_whole("max_size", max_size, 0)
-    most = len(forced) if max_size is None else int(max_size)
-    space = Space(design.cross, design.n, design.widths, parents, forced, most, prior, model_prior)
+def _most_columns(space: Space) -> int:
+    """Return the columns of the widest model, if the data set no limit."""
+    sizes = np.arange(min(space.terms, space.max_size) + 1)
+    allowed = np.asarray(space.model_prior.log_weight(sizes, space.terms)) > -np.inf
+    return int(np.sort(space.widths)[::-1][: sizes[allowed].max()].sum())
 
-    columns, n = len(design.columns), design.n
-    if design.widths[forced].sum() > space.max_columns:
-        raise ValueError(f"the terms in `always` have more than n - 2 = {n - 2} columns")
-    if not list(solve(space, space.members([np.flatnonzero(forced)]), space.cross)):
-        raise ValueError("the terms in `always` are exactly collinear, so every model is singular")
-    if isinstance(prior, Criterion) and max_size is None and columns > 0.75 * (n - 1):
-        raise ValueError(
-            f"with {columns} columns and {n} rows, {prior} puts nearly all its weight on models "
-            "that fit the noise. Set max_size, or use a g-prior such as ZellnerSiow()."
-        )
-    if columns <= space.max_columns:  # the search might never visit the full model
-        space.checked(np.array([design.full_fit[0]]), np.array([columns]))
-    return space
+
+def _nearly_saturated(space: Space) -> bool:
+    return _most_columns(space) > 0.75 * (space.max_columns + 1)
 
 
 def _notes(design: Design, space: Space) -> list[str]:
     notes = [
-        f"These terms are exactly collinear, so models that hold them all get prior zero: "
-        f"{', '.join(terms)}."
-        for terms in design.dependent_sets()
+        "These terms are exactly collinear, so models that hold them all get prior zero: "
+        f"{', '.join(design.terms[term] for term in design.free[list(terms)])}."
+        for terms in space.dependence.sets
     ]
-    notes += design.notes
-    widest = np.sort(space.widths[space.free])[::-1][: space.max_size].sum()
-    if widest + space.widths[space.forced].sum() > space.max_columns:
+    if _most_columns(space) > space.max_columns:
         notes.append(
-            f"Models with more than n - 2 = {space.max_columns} columns are too large for the "
-            "data, and get prior zero."
+            f"Models with more than n - 2 = {design.n - 2} columns are too large for the data, and "
+            "get prior zero."
         )
     return notes

@@ -4,100 +4,17 @@ Given a model and its shrinkage ``s = 1 - t``, any linear function of the coeffi
 Student t distribution. Averaging over models, and over t, mixes those.
 """
 
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaln, logsumexp, stdtr, stdtrit
 
-from bmacollin._common import Array
-from bmacollin.priors.coefficients import Criterion
-from bmacollin.search.lists import solve
+from bmacollin._common import Floats, Ints
+from bmacollin.parallel import run_blocks
+from bmacollin.regression.students import Students
 from bmacollin.search.posterior import Posterior
-from bmacollin.search.resampling import thin
+from bmacollin.search.resampling import coarsen
 
-CELLS = 4096  # in the table of Student's distribution function
-
-
-class Students(NamedTuple):
-    """One mixture of t distributions for each row. Arrays are (rows, components)."""
-
-    weight: Array  # each row sums to 1; it may be shared by all rows
-    location: Array
-    scale: Array
-    df: Array  # (components,)
-    inflation: float  # variance / scale²
-
-    def moments(self) -> tuple[Array, Array]:
-        """Return the mean and sd of each mixture."""
-        mean = np.sum(self.weight * self.location, axis=1)
-        square = (self.location - mean[:, None]) ** 2 + self.inflation * self.scale**2
-        return mean, np.sqrt(np.sum(self.weight * square, axis=1))
-
-    def diversity(self) -> Array:
-        """Return how much the components' own interval ends vary, in sds of the mixture."""
-        spread = [a - np.sum(self.weight * a, axis=1)[:, None] for a in (self.location, self.scale)]
-        variance = np.sum(self.weight * (spread[0] ** 2 + 4 * spread[1] ** 2), axis=1)
-        return np.sqrt(variance) / self.moments()[1]
-
-    def matched(self, mean: Array, sd: Array) -> "Students":
-        """Shift and stretch to the exact mean and sd, which removes most resampling error."""
-        own_mean, own_sd = self.moments()
-        stretch = np.where(sd > 0, sd / np.maximum(own_sd, 1e-300), 1)[:, None]
-        location = mean[:, None] + (self.location - own_mean[:, None]) * stretch
-        return self._replace(location=location, scale=self.scale * stretch)
-
-    def log_density(self, x: Array) -> Array:
-        """Return the log density of each row's mixture at that row's x."""
-        z, df = (x[:, None] - self.location) / self.scale, self.df
-        log_t = -(df + 1) / 2 * np.log1p(z**2 / df) - np.log(df) / 2 - betaln(df / 2, 0.5)
-        with np.errstate(divide="ignore"):
-            return logsumexp(log_t - np.log(self.scale) + np.log(self.weight), axis=1)
-
-    def quantile(self, q: Array) -> Array:
-        """Return each row's q-quantile, by Newton's method inside a shrinking bracket."""
-        dfs, kind = np.unique(self.df, return_inverse=True)
-        table, offset = np.concatenate([_student(df) for df in dfs]), kind * (CELLS + 2)
-        weight = np.broadcast_to(self.weight, self.location.shape)
-        each = self.location + self.scale * stdtrit(dfs, q[:, None])[:, kind]
-        low = each.min(axis=1, where=weight > 0, initial=np.inf)
-        high = each.max(axis=1, where=weight > 0, initial=-np.inf)
-        x, sharpness = np.einsum("rc,rc->r", weight, each), 1 / self.scale
-        tolerance = 1e-5 * np.einsum("rc,rc->r", weight, self.scale)
-        rows = np.flatnonzero(high - low > tolerance)
-        for attempt in range(100):
-            if not len(rows):
-                break
-            at = rows if len(rows) < len(x) else slice(None)  # a slice copies nothing
-            z = (x[at, None] - self.location[at]) * sharpness[at]
-            squeeze = 1 / (1 + abs(z))
-            place = (z * squeeze + 1) * (CELLS / 2)
-            cell = place.astype(np.intp)
-            left = table.take(cell + offset)
-            rise = table.take(cell + (offset + 1)) - left
-            excess = np.einsum("rc,rc->r", weight[at], left + rise * (place - cell)) - q[at]
-            density = np.einsum("rc,rc->r", weight[at], rise * squeeze**2 * sharpness[at])
-            low[at], high[at] = np.where(excess < 0, [x[at], high[at]], [low[at], x[at]])
-            newton = x[at] - excess / np.maximum(density * CELLS / 2, 1e-300)
-            good = (low[at] <= newton) & (newton <= high[at]) & (attempt < 12)
-            step = np.where(good, newton, (low[at] + high[at]) / 2) - x[at]
-            x[at] += step
-            rows = rows[abs(step) > tolerance[at]]
-        return x
-
-
-@lru_cache(maxsize=256)
-def _student(df: float) -> Array:
-    """Tabulate Student's distribution function, evenly in ``z / (1 + |z|)``."""
-    u = np.linspace(-1, 1, CELLS + 1)[1:-1]
-    return np.concatenate([[0], stdtr(df, u / (1 - abs(u))), [1, 1]])
-
-
-def _coarsen(weight: Array, size: int, rng: np.random.Generator) -> Array:
-    """Resample the items lighter than 1 / size, so that a concentrated posterior costs less."""
-    needed = np.minimum(weight * (size / weight.sum()), 1).sum()
-    return thin(weight, max(int(needed), size // 8), rng)
+BLOCK = 2**18  # rows times components in hand at once
 
 
 class Mixture:
@@ -107,80 +24,71 @@ class Mixture:
     """
 
     def __init__(self, posterior: Posterior, size: int, cover_rare: bool) -> None:
-        s, rng = posterior.space, np.random.default_rng(posterior.seed)
-        batch, weight = posterior.reservoir
-        # Sorting by the most doubtful terms makes each stratum a set of similar models.
-        doubt = posterior.moments.inclusion * (1 - posterior.moments.inclusion)
-        order = np.argsort(batch.members @ 0.5 ** np.argsort(np.argsort(-doubt)), kind="stable")
-        boost = 1 + cover_rare * (batch.members @ posterior.emphasis())
-        priority = _coarsen((weight * boost)[order], size, rng)
-        rows, priority = order[priority > 0], priority[priority > 0]
-        batch = batch.take(rows)
-        t, chance = s.prior.shrinkage(batch.rss, batch.k, s.n, s.n - 1)
-        priority = _coarsen((priority[:, None] * chance).ravel(), size, rng).reshape(t.shape)
-
-        self.space, self.members = s, batch.members
-        self.model, point = np.nonzero(priority)
-        self.t, weight = t[self.model, point], priority[self.model, point] / boost[rows][self.model]
+        likelihood = posterior.likelihood
+        batch, weight, emphasis = posterior.resample(size, cover_rare)
+        t, probability = likelihood.shrinkage(batch.misfit, batch.columns)
+        wanted = (weight * emphasis)[:, None] * probability
+        share = coarsen(wanted.ravel(), size, np.random.default_rng([posterior.seed, 1]))
+        model, point = np.nonzero(share.reshape(t.shape))
+        weight = share[share > 0] / emphasis[model]
         self.weight = weight / weight.sum()
-        rss, k = batch.rss[self.model], batch.k[self.model]
-        criterion = isinstance(s.prior, Criterion)
-        self.df = s.n - 1.0 - criterion * k
-        self.inflation = 1.0 if criterion else (s.n - 1) / (s.n - 3)
-        self.scale2 = s.noise(rss, k, self.t, self.t**2)[0] / self.inflation
+        self.s = 1 - t[model, point]
+        self.spread = likelihood.spread(batch.misfit[model], batch.columns[model], t[model, point])
+        used, self.model = np.unique(model, return_inverse=True)
+        self.models = batch.models[used]
+        self.fits = list(likelihood.fit(self.models))
+        self.jobs = posterior.jobs
 
-    def _solutions(self, models: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """Yield positions in `models`, with their columns, estimates and inverse of X'X."""
-        for solved in solve(self.space, self.members[models], self.space.cross):
-            estimate, inverse = solved.least_squares()
-            yield solved.rows, solved.columns.T, estimate.T, np.ascontiguousarray(inverse.T)
+    def project(self, targets: Floats, noise: Floats | float = 0.0) -> Students:
+        """Return the distribution of ``target . coefficients`` for each row of `targets`.
 
-    def project(self, targets: Array, extra: Array) -> Students:
-        """Return the distribution of ``target . beta``, plus noise of variance ``extra sigma²``."""
-        # The null model keeps its zeros: einsum over an empty axis can read stray memory.
-        models = np.flatnonzero(self.members.sum(axis=1))
-        centre, spread = np.zeros((2, self.members.shape[0], len(targets)))
-        by_column = np.ascontiguousarray(targets.T)
-        for rows, columns, estimate, inverse in self._solutions(models):
-            x = by_column[columns]
-            centre[models[rows]] = np.einsum("mk,mkr->mr", estimate, x)
-            spread[models[rows]] = np.einsum("mkr,mkr->mr", inverse @ x, x)
-        centre, spread = (a.T.take(self.model, axis=1) * (1 - self.t) for a in (centre, spread))
+        `noise` is the variance of a normal error to add, in units of sigma².
+        """
+        columns = np.ascontiguousarray(targets.T)
+        parts = [(fits.rows, fits.project(columns)) for fits in self.fits]
+
+        def by_component(field: str) -> Floats:
+            first = getattr(parts[0][1], field)
+            if first.ndim == 1:  # it is the same in every model
+                return first[:, None]
+            values = np.empty((len(self.models), len(targets)))
+            for rows, projection in parts:
+                values[rows] = getattr(projection, field)
+            return values.T.take(self.model, axis=1)
+
+        location = by_component("fixed") + self.s * by_component("slope")
+        variance = by_component("fixed_variance") + np.reshape(noise, (-1, 1))
+        variance = (variance + self.s * by_component("variance")) * self.spread.scale2
         # The floor turns a point mass into a component that is merely very narrow.
-        scale = np.sqrt(np.maximum((spread + extra[:, None]) * self.scale2, 1e-200))
-        return Students(self.weight[None], centre, scale, self.df, self.inflation)
+        scale = np.sqrt(np.maximum(variance, 1e-200))
+        return Students(self.weight[None], location, scale, self.spread.df, self.spread.inflation)
 
-    def given(self, students: Students, terms: Array) -> Students:
-        """Condition each row on its term being in the model. A term of -1 sets no condition."""
-        holds = self.members[:, np.maximum(terms, 0)].T.toarray()[:, self.model]
-        weight = np.where(terms[:, None] < 0, 1, holds) * self.weight
-        weight[~weight.any(axis=1)] = self.weight  # such a term has no probability to speak of
+    def given(self, students: Students, terms: Ints) -> Students:
+        """Condition each row on its free term being in the model. -1 sets no condition."""
+        weight = np.tile(self.weight, (len(terms), 1))
+        for row, term in zip(weight, terms, strict=True):
+            if term >= 0 and (holds := self.models.count([term])).any():
+                row *= holds.take(self.model)
         return students._replace(weight=weight / weight.sum(axis=1, keepdims=True))
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def in_blocks(self, work: Callable[[slice], Floats], rows: int) -> Floats:
+        """Return ``work`` for so many rows, done a few at a time."""
+        step = 1 + BLOCK // len(self.weight)
+        blocks = [slice(i, i + step) for i in range(0, max(rows, 1), step)]
+        return np.concatenate(list(run_blocks(work, blocks, self.jobs, "intervals", local=True)))
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return draws of the coefficients and of sigma."""
-        pick = rng.choice(len(self.weight), count, p=self.weight)
-        sigma = np.sqrt(self.scale2[pick] * self.df[pick] / rng.chisquare(self.df[pick]))
-        shrink, beta = 1 - self.t[pick, None], np.zeros((count, len(self.space.owner)))
-        for rows, columns, estimate, inverse in self._solutions(self.model[pick]):
-            noise = np.linalg.cholesky(inverse) @ rng.standard_normal((*columns.shape, 1))
-            noise = noise[..., 0] * sigma[rows, None] * np.sqrt(shrink[rows])
-            beta[rows[:, None], columns] = shrink[rows] * estimate + noise
-        return beta, sigma
-
-
-def spike_quantile(slab: Students, inclusion: Array, q: float) -> Array:
-    """Return the q-quantile of a mixture of each slab with a spike at zero.
-
-    The quantile lies below zero, on it, or above it, and clipping zero picks the right case.
-    """
-    ends = []
-    for mass in (q - (1 - inclusion), np.full(len(inclusion), q)):
-        inside = (mass > 0) & (mass < inclusion)
-        end = np.where(mass > 0, np.inf, -np.inf)
-        part = slab._replace(
-            **{f: getattr(slab, f)[inside] for f in ("weight", "location", "scale")}
-        )
-        end[inside] = part.quantile(mass[inside] / inclusion[inside])
-        ends.append(end)
-    return np.clip(0, *ends)
+        picks = rng.choice(len(self.weight), count, p=self.weight)
+        df = self.spread.df[picks]
+        sigma = np.sqrt(self.spread.scale2[picks] * df / rng.chisquare(df))
+        parts = []
+        places = []
+        for fits in self.fits:
+            position = np.full(len(self.models), -1)
+            position[fits.rows] = np.arange(len(fits.rows))
+            which = position[self.model[picks]]
+            own = np.flatnonzero(which >= 0)
+            parts.append(fits.draw(which[own], self.s[picks[own]], sigma[own], rng))
+            places.append(own)
+        return np.vstack(parts)[np.argsort(np.concatenate(places))], sigma

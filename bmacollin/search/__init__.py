@@ -1,1 +1,1 @@
-"""Ways to visit the models of one data set: all of them, a list of them, or a sample."""
+"""Which models are visited, with what weight, and how accurate is the result?"""

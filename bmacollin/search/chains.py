@@ -6,136 +6,212 @@ a rank-one change, so S is kept as the original plus a short list of such change
 entries that are needed are formed. A step then costs O(p) times that list, rather than O(p²).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from bmacollin._common import Array
+from bmacollin._common import Bools, Floats, Ints
 from bmacollin.kernel import eliminate
-from bmacollin.search.space import SINGULAR, Space
+from bmacollin.likelihoods.base import Likelihood
+from bmacollin.models import Models
+from bmacollin.regressions import cholesky, widest
+from bmacollin.search.batch import Batch
+from bmacollin.space.space import Space
 
 REFRESH = 40  # sweeps between fresh starts
 FRAGILE = 1e5  # dropping a column with a larger VIF cancels too many digits to go on from
+VERY_WIDE = 16  # a term with so many columns is too costly to score at every step
+
+
+class Block(NamedTuple):
+    """The terms of one width above 1, and their columns as a (width, terms) array."""
+
+    terms: Ints
+    columns: Ints
+
+
+class Landscape:
+    """What chains walk over. Very wide terms move only by jumps, and are regressed out at once.
+
+    Sizes that the prior forbids get weights between their neighbours', as stepping stones.
+    """
+
+    def __init__(self, space: Space, likelihood: Likelihood) -> None:
+        self.space = space
+        self.likelihood = likelihood
+        self.is_exact = likelihood.is_quadratic and not space.has_gaps
+        self.outer = widest(space.widths)
+        self.outer = self.outer[space.widths[self.outer] >= VERY_WIDE]
+        self.flippable = ~np.isin(np.arange(space.terms), self.outer)
+        self.inner_columns = np.flatnonzero(np.append(self.flippable[space.owner], True))
+        self.owner = space.owner[self.inner_columns[:-1]]
+        widths = space.widths * self.flippable
+        self.first = widths.cumsum() - widths
+        self.blocks = [
+            Block(terms, self.first[terms] + np.arange(width)[:, None])
+            for width in np.unique(widths[widths > 1])
+            for terms in [np.flatnonzero(widths == width)]
+        ]
+        allowed = np.flatnonzero(space.size_weights > -np.inf)
+        sizes = np.arange(space.terms + 2)
+        self.size_weights = np.interp(sizes, allowed, space.size_weights[allowed])
+        self.given = lru_cache(maxsize=None)(self._given)
+
+    def _given(self, outer: tuple[int, ...]) -> tuple[Floats, float]:
+        """Return the inner cross-products after regressing out outer terms, and their log det."""
+        cross = self.likelihood.cross
+        if not len(self.outer):
+            return cross, 0.0
+        held = np.flatnonzero(np.isin(self.space.owner, outer))
+        columns = np.concatenate([held, self.inner_columns])
+        root = cholesky(cross[np.ix_(held, columns)][..., None], len(held))[..., 0]
+        loadings = root[:, len(held) :]
+        rest = cross[np.ix_(self.inner_columns, self.inner_columns)] - loadings.T @ loadings
+        return rest, float(2 * np.log(np.diagonal(root)).sum())
 
 
 class Neighbours(NamedTuple):
     """For each chain and term, the model with that term flipped."""
 
-    allowed: Array
-    log_posterior: Array
+    allowed: Bools
+    log_odds: Floats  # against the chain's own model, and zero if it is not allowed
 
 
 class Chains:
-    """The chains. Arrays have one row per chain."""
+    """The chains. Arrays have one row for each, and `holds` marks the terms of its model."""
 
-    def __init__(self, space: Space, count: int) -> None:
-        self.space, self.rows, self.met_singular = space, np.arange(count), False
-        self.member = np.tile(space.forced, (count, 1))
-        # For each width above one: its terms, and their columns as a (width, terms) array.
-        self.wide = [
-            (terms, space.starts[terms] + np.arange(width)[:, None])
-            for width in np.unique(space.widths[space.widths > 1])
-            for terms in [np.flatnonzero(space.widths == width)]
+    def __init__(self, landscape: Landscape, holds: Bools) -> None:
+        self.landscape = landscape
+        self.space = landscape.space
+        self.rows = np.arange(len(holds))
+        self.changes = np.empty((len(holds), 0, 0))
+        self.reset(holds)
+
+    def reset(self, holds: Bools) -> None:
+        """Put the chains on these models. Sweeping afresh also clears away rounding error."""
+        landscape = self.landscape
+        self.holds = holds.copy()
+        self.size: Ints = holds.sum(axis=1)
+        self.columns: Ints = holds @ self.space.widths
+        patterns, self.pattern = np.unique(holds[:, landscape.outer], axis=0, return_inverse=True)
+        given = [landscape.given(tuple(landscape.outer[pattern])) for pattern in patterns]
+        self.crosses = given[0][0][None] if len(given) == 1 else np.array([c for c, _ in given])
+        self.log_det = np.array([log_det for _, log_det in given])[self.pattern]
+        self.diagonal = np.diagonal(self.crosses, axis1=1, axis2=2)[self.pattern]
+        self.with_y = self.crosses[self.pattern, -1]
+        self.swept = np.zeros(self.diagonal.shape, bool)
+        # For each width, the (width, width, chains, terms) blocks of S.
+        self.blocks = [
+            np.moveaxis(self.crosses[:, columns[:, None], columns][self.pattern], 0, 2).copy()
+            for _, columns in landscape.blocks
         ]
-        self.changes = np.empty((count, 0, len(space.cross)))
-        self._refresh()
-
-    def _refresh(self) -> None:
-        """Sweep afresh from the original, so that rounding error cannot build up."""
-        s, count = self.space, len(self.rows)
-        held = self.member[:, s.owner]
-        self.k, self.size = held.sum(axis=1), self.member.sum(axis=1) - s.forced.sum()
-        self.stale_at = self.k.max() + REFRESH
-        room = self.stale_at + s.widths.max()
+        held = holds[:, landscape.owner]
+        counts = held.sum(axis=1)
+        self.used = 0
+        self.stale_at = counts.max() + REFRESH
+        room = self.stale_at + max(map(len, self.blocks), default=1)
         if self.changes.shape[1] < room:
-            self.changes, self.weights = (
-                np.empty((count, room, len(s.cross))),
-                np.empty((count, room)),
-            )
-        self.used, self.log_det = 0, np.zeros(count)
-        self.swept, self.diagonal = np.zeros((count, len(s.cross))), np.ones((count, len(s.cross)))
-        self.with_y = np.tile(s.cross[-1], (count, 1))
-        self.blocks = [s.cross[at[:, None], at][:, :, None].repeat(count, 2) for _, at in self.wide]
-        for slot, column in enumerate(np.argsort(~held, kind="stable").T[: self.k.max()]):
-            self._sweep(column, slot < self.k)
-        rss = s.checked(self.with_y[:, -1], self.k)
-        self.log_posterior = s.score(rss, self.k, self.size, self.log_det)[0]
+            self.changes = np.empty((len(holds), room, held.shape[1] + 1), self.with_y.dtype)
+            self.weights = np.empty((len(holds), room), self.with_y.dtype)
+        for slot, column in enumerate(np.argsort(~held, kind="stable").T[: counts.max()]):
+            self._sweep(column, slot < counts)
 
-    def _sweep(self, column: Array, active: Array) -> None:
+    def _sweep(self, column: Ints, active: Bools) -> None:
         """Sweep one column in or out, in each active chain."""
-        at, changes = (self.rows, column), self.changes[:, : self.used]
+        at = self.rows, column
+        changes = self.changes[:, : self.used]
         amounts = changes[self.rows, :, column] * self.weights[:, : self.used]
-        u = self.space.cross[column] - (amounts[:, None] @ changes)[:, 0]
+        change = self.crosses[self.pattern, column] - (amounts[:, None] @ changes)[:, 0]
         sign = (1 - 2 * self.swept[at]) * active  # 1 to add, -1 to drop, 0 to stay
         pivot = np.where(active, self.diagonal[at], 1)
         # Use the entries that we keep. A gap between two copies would grow with each tiny pivot.
-        u[at], u[:, -1] = pivot - sign, self.with_y[at]
-        self.changes[:, self.used], self.weights[:, self.used] = u, active / pivot
-        scaled = u * self.weights[:, self.used, None]
+        change[at] = pivot - sign
+        change[:, -1] = self.with_y[at]
+        self.changes[:, self.used] = change
+        self.weights[:, self.used] = active / pivot
+        scaled = change * self.weights[:, self.used, None]
         slope = self.with_y[at] / pivot
-        self.with_y -= scaled * u[:, -1:]
-        self.diagonal -= scaled * u
+        self.with_y -= scaled * change[:, -1:]
+        self.diagonal -= scaled * change
         # Setting these two directly keeps their digits when the pivot is tiny or huge.
         self.with_y[at] = np.where(active, sign * slope, self.with_y[at])
         self.diagonal[at] = np.where(active, -1 / pivot, self.diagonal[at])
-        for (_, columns), block in zip(self.wide, self.blocks, strict=True):
-            block -= scaled[:, columns].transpose(1, 0, 2)[:, None] * u[:, columns].transpose(
-                1, 0, 2
-            )
-        self.swept[at] += sign
+        for (_, columns), block in zip(self.landscape.blocks, self.blocks, strict=True):
+            block -= scaled[:, columns].swapaxes(0, 1)[:, None] * change[:, columns].swapaxes(0, 1)
+        self.swept[at] ^= active
         self.log_det += np.log(abs(pivot))
         self.used += 1
         if pivot.min() < -FRAGILE:
             self.stale_at = 0
 
+    def current(self) -> Batch:
+        """Score the chains' own models."""
+        models = Models.from_dense(self.holds)
+        scores = self.landscape.likelihood.score(
+            self.with_y[None, None, :, -1].copy(), self.columns
+        )
+        log_prior = self.landscape.size_weights[self.size] + self.holds @ self.space.term_weights
+        log_prior += self.space.model_prior.power * self.log_det
+        return Batch.scored(models, scores, log_prior)
+
     def neighbours(self) -> Neighbours:
         """Score every model that is one flip away."""
-        s, first = self.space, self.space.starts[:-1] if self.wide else slice(-1)
+        space = self.space
+        landscape = self.landscape
+        single = len(space.owner) == space.terms
+        first = slice(-1) if single else landscape.first
         with np.errstate(all="ignore"):  # a zero pivot is ruled out below
-            pivot = self.diagonal[:, first]
-            rss = self.with_y[:, -1:] - self.with_y[:, first] ** 2 / pivot
-            determinant = pivot.copy()
-            for (terms, columns), block in zip(self.wide, self.blocks, strict=True):
-                rss[:, terms], pivots = self._flip_wide(columns, block)
-                pivot[:, terms], determinant[:, terms] = pivots.min(axis=0), pivots.prod(axis=0)
-        step = 1 - 2 * self.member.view(np.int8)
-        size = self.size[:, None] + step
-        k = self.k[:, None] + (step * s.widths if self.wide else step)
-        allowed = (size <= s.max_size) & (k <= s.max_columns) & ~s.forced
-        if s.needs.nnz:
-            unmet = np.where(self.member, self.member @ s.needs, ~self.member @ s.needs.T)
-            allowed &= unmet == 0
-        singular = allowed & ~(self.member | (pivot > SINGULAR))
-        self.met_singular |= singular.any()
-        allowed ^= singular
-        k *= allowed
-        log_det: Array | float = 0.0
-        if s.model_prior.power:
-            log_det = self.log_det[:, None] + np.log(np.where(allowed, abs(determinant), 1))
-        rss = s.checked(np.where(allowed, rss, 1), k)
-        return Neighbours(allowed, s.score(rss, k, size, log_det)[0])
+            pivot = determinant = self.diagonal[:, first]
+            residual = self.with_y[:, -1:] - self.with_y[:, first] ** 2 / pivot
+            if self.blocks:
+                determinant = pivot.copy()
+            for (terms, columns), block in zip(landscape.blocks, self.blocks, strict=True):
+                residual[:, terms], pivots = self._flip_block(columns, block)
+                pivot[:, terms] = pivots.min(axis=0)
+                determinant[:, terms] = pivots.prod(axis=0)
+        allowed = space.may_flip(self.holds) & landscape.flippable
+        allowed &= self.holds | space.regular(pivot)
+        step = (1 - 2 * self.holds.view(np.int8)) * allowed
+        # A last column scores the chain's own model, as does any flip that is not allowed.
+        residual = np.where(allowed, residual, self.with_y[:, -1:])
+        residual = np.concatenate([residual, self.with_y[:, -1:]], axis=1)
+        columns = np.repeat(self.columns[:, None], space.terms + 1, axis=1)
+        columns[:, :-1] += step if single else step * space.widths
+        evidence = landscape.likelihood.score(residual[None, None], columns).evidence
+        own = evidence.log_bayes_factor[:, -1] + landscape.size_weights[self.size]
+        log_odds = evidence.log_bayes_factor[:, :-1] - own[:, None]
+        log_odds += landscape.size_weights.take(self.size[:, None] + step)
+        if space.term_weights.any():
+            log_odds += step * space.term_weights
+        if space.model_prior.power:
+            log_odds += space.model_prior.power * np.log(np.where(allowed, abs(determinant), 1))
+        return Neighbours(allowed, log_odds)
 
-    def _flip_wide(self, columns: Array, block: Array) -> tuple[Array, Array]:
-        """Return the RSS and pivots from flipping all the columns of each term."""
-        width, shape = len(columns), block.shape[2:]
-        cross = np.empty((width + 1, width + 1, *shape))
-        cross[:-1, :-1], cross[-1, -1] = block, self.with_y[:, -1:]
-        cross[-1, :-1] = cross[:-1, -1] = self.with_y[:, columns].transpose(1, 0, 2)
-        pivots = np.empty((width, *shape))
+    def _flip_block(self, columns: Ints, block: Floats) -> tuple[Floats, Floats]:
+        """Return the RSS and the pivots from flipping all the columns of each term."""
+        width = len(columns)
+        cross: Floats = np.empty((width + 1, width + 1, *block.shape[2:]), block.dtype)
+        cross[:-1, :-1] = block
+        cross[-1, -1] = self.with_y[:, -1:]
+        cross[-1, :-1] = cross[:-1, -1] = self.with_y[:, columns].swapaxes(0, 1)
         for i, column in enumerate(columns):
             cross[i, i] = self.diagonal[:, column]
+        pivots = np.empty((width, *block.shape[2:]), block.dtype)
         for i in range(width):
-            cross, (pivots[i], _) = eliminate(cross)
+            cross, step = eliminate(cross)
+            pivots[i] = step.pivot
         return cross[0, 0], pivots
 
-    def flip(self, term: Array, moves: Array, neighbours: Neighbours) -> None:
+    def flip(self, term: Ints, moves: Bools) -> None:
         """Flip one term in each chain that moves."""
-        s, at = self.space, (self.rows, term)
-        width, step = s.widths[term] * moves, np.where(self.member[at], -1, 1)
+        at = self.rows, term
+        width = self.space.widths[term] * moves
+        step: Ints = np.where(self.holds[at], -1, 1)
         for i in range(width.max()):
-            self._sweep(s.starts[term] + i * (i < width), i < width)
-        self.k, self.size = self.k + step * width, self.size + step * moves
-        self.member[at] ^= moves
-        self.log_posterior = np.where(moves, neighbours.log_posterior[at], self.log_posterior)
+            self._sweep((self.landscape.first[term] + i) * (i < width), i < width)
+        self.columns = self.columns + step * width
+        self.size = self.size + step * moves
+        self.holds[at] ^= moves
         if self.used >= self.stale_at:
-            self._refresh()
+            self.reset(self.holds)

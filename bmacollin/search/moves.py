@@ -1,105 +1,175 @@
-"""Moving the chains by informed, partly tempered flips.
+"""Moving the chains: by informed, partly tempered flips, and by jumps between peaks.
 
 Each step flips one term. With ``odds`` the posterior of the flipped model over the current one,
 a term is picked in proportion to ``min(odds, 1)`` (Zanella 2020) plus a share of the weighted
-tempered Gibbs rate (Zanella and Roberts 2019), and the model is weighted by one over the summed
-rates. The tempered part drops even a vital term now and then, and any of its twins can then take
-its place.
+tempered Gibbs rate (Zanella and Roberts 2019). The tempered part drops even a vital term now and
+then, and any of its twins can then take its place. A chain is at a model in proportion to its
+posterior times its summed rates, so each visit is weighted by one over that sum.
+
+If the landscape only approximates the posterior, a run of flips is a proposal, which is accepted
+or undone by Metropolis's rule (Liu 2001, section 9.4.3).
 """
 
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
-from bmacollin._common import Array
-from bmacollin.search.chains import Chains, Neighbours
-from bmacollin.search.posterior import KEPT, RESERVOIR
-from bmacollin.search.resampling import thin
-from bmacollin.search.space import Space
+from bmacollin._common import Bools, Floats
+from bmacollin.models import Models
+from bmacollin.search.batch import Batch
+from bmacollin.search.chains import Chains, Landscape
+from bmacollin.search.lists import fit_models
 
 TEMPERING = 0.1
+STAY = 0.01  # a small rate of staying put, so that no chain is periodic
+CYCLE = 16  # flips between jumps
+PROPOSAL = 8  # flips in a proposal, where the landscape is approximate
 
 
-class Visits(NamedTuple):
-    """Models that the chains visited."""
+class Rates(NamedTuple):
+    """For each chain and term."""
 
-    bits: Array
-    key: Array  # a hash of the model
-    log_posterior: Array
-    weight: Array
+    odds: Floats
+    cumulative: Floats  # of the rates of flipping
 
-    @staticmethod
-    def join(parts: Iterable["Visits"]) -> "Visits":
-        """Put several lists together."""
-        return Visits(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def condensed(self, emphasis: Array, rng: np.random.Generator) -> "Visits":
-        """Merge repeats. If there are still too many, keep a resample and the best."""
-        _, first, same = np.unique(self.key, return_index=True, return_inverse=True)
-        weight, keep = np.bincount(same, self.weight), np.ones(len(first), bool)
-        if len(first) > RESERVOIR:
-            boost = 1 + unpack(self.bits[first], len(emphasis)) @ emphasis
-            weight = thin(weight * boost, RESERVOIR - KEPT, rng) / boost
-            keep = weight > 0
-            keep[np.argpartition(-self.log_posterior[first], KEPT)[:KEPT]] = True
-        return Visits(*(field[first[keep]] for field in self))._replace(weight=weight[keep])
+    @property
+    def total(self) -> Floats:
+        return self.cumulative[:, -1] + STAY
 
 
-def unpack(bits: Array, terms: int) -> csr_array:
-    """Return packed models as a sparse (models, terms) matrix."""
-    parts = np.array_split(bits, 1 + len(bits) * terms // 2**24)
-    dense = (np.unpackbits(part, axis=1, count=terms).view(bool) for part in parts)
-    return vstack([csr_array(part) for part in dense], format="csr", dtype=float)
+class Stretch(NamedTuple):
+    """What some steps gave. The sums are weighted, and shaped (chains, terms)."""
+
+    inside: Floats  # of each term's probability of being in, given the others
+    outside: Floats
+    visits: Batch  # step by step, each with one model of every chain
 
 
 class Mover:
-    """A group of chains with its own random numbers. `salt` gives each term a random hash."""
+    """A group of chains with its own random numbers.
 
-    def __init__(self, space: Space, count: int, salt: Array, rng: np.random.Generator) -> None:
-        self.chains, self.salt, self.rng = Chains(space, count), salt, rng
+    Attributes
+    ----------
+    pace : array
+        A factor for each term's rate of flipping.
+    jumps : array of bool
+        Sets of terms, one a row, that may be flipped together.
+    """
+
+    def __init__(self, landscape: Landscape, count: int, rng: np.random.Generator) -> None:
+        space = landscape.space
+        self.landscape = landscape
+        self.rng = rng
+        self.chains = Chains(landscape, np.zeros((count, space.terms), bool))
+        self.pace = np.ones(space.terms)
+        self.jumps = np.zeros((0, space.terms), bool)
+        self._known: dict[bytes, tuple[float, float, float]] = {}
         # A random walk starts the chains far apart, but clear of the nearly saturated models.
-        for _ in range(min(len(salt), 30 if len(space.owner) < space.n else 1 + space.n // 10, 30)):
-            near = self.chains.neighbours()
-            self._move(near, near.allowed)
+        roomy = len(space.owner) <= space.max_columns
+        for _ in range(min(space.terms, 30 if roomy else 1 + space.max_columns // 10, 30)):
+            allowed = self.chains.neighbours().allowed
+            self._flip(Rates(allowed * 1.0, np.cumsum(allowed * 1.0, axis=1)))
 
-    def _move(self, near: Neighbours, rate: Array) -> tuple[Array, Array]:
-        """Flip terms in proportion to their rates. Return the time spent, and the hash's change."""
-        cumulative = np.cumsum(rate, axis=1)
-        total = cumulative[:, -1] + 0.01  # a small chance of staying put: no chain is periodic
-        beyond = cumulative > (self.rng.random(len(total)) * total)[:, None]
-        term, moves = beyond.argmax(axis=1), beyond[:, -1]
-        self.chains.flip(term, moves, near)
-        return 1 / total, self.salt[term] * moves
+    def _rates(self) -> Rates:
+        allowed, log_odds = self.chains.neighbours()
+        if log_odds.max() > 600:
+            # Such a model has no weight, but the ratios of its odds say where to go next.
+            log_odds -= np.maximum(log_odds.max(axis=1, keepdims=True) - 600, 0)
+        odds = np.exp(np.maximum(log_odds, -600)) * allowed
+        # Each part satisfies rate(a to b) / rate(b to a) = odds, as detailed balance requires.
+        rate = np.minimum(odds, 1)
+        if self.landscape.is_exact:  # an approximation is at its worst where tempering goes
+            holds = self.chains.holds
+            weighted = np.maximum(holds, odds * ~holds) + 2 / len(self.pace) * (1 + odds)
+            rate += TEMPERING * weighted * allowed
+        return Rates(odds, np.cumsum(rate * self.pace, axis=1))
 
-    def run(self, length: int, attention: Array) -> tuple[Array, Visits]:
-        """Take some steps, with each term's rate multiplied by its `attention`.
+    def _flip(self, rates: Rates) -> None:
+        beyond = rates.cumulative > (self.rng.random(len(rates.odds)) * rates.total)[:, None]
+        self.chains.flip(beyond.argmax(axis=1), beyond[:, -1])
 
-        Returns the weighted sums of each term's probability, given the others, of being in and of
-        being out, shaped (2, chains, terms); and the models visited.
+    def _accept(self, log_new: Floats, log_old: Floats) -> Bools:
+        return log_new >= log_old + np.log1p(-self.rng.random(len(log_old)))
+
+    def run(self, steps: int) -> Stretch:
+        """Take about so many steps."""
+        inside = np.zeros(self.chains.holds.shape)
+        outside = np.zeros(self.chains.holds.shape)
+        visits = []
+        exact = self.landscape.is_exact
+        cycle = max(CYCLE, int(self.chains.columns.mean()) // 2) if exact else PROPOSAL
+        for step in range(0, steps, 1 if exact else PROPOSAL):
+            if step % cycle == 0 and len(self.jumps):
+                self._jump()
+            if not exact:
+                self._propose()
+            holds = self.chains.holds
+            rates = self._rates()
+            visit = self.chains.current() if exact else self.score(holds)
+            weight = (visit.log_posterior > -np.inf) / rates.total
+            with np.errstate(divide="ignore"):
+                visits.append(replace(visit, log_weight=np.log(weight)))
+            odds = rates.odds * exact
+            share = weight[:, None] / (1 + odds)
+            inside += np.maximum(holds, odds * ~holds) * share
+            outside += np.maximum(~holds, odds * holds) * share
+            if exact:
+                self._flip(rates)
+        return Stretch(inside, outside, Batch.join(visits))
+
+    def score(self, holds: Bools) -> Batch:
+        """Score models exactly. Where that is slow, each is remembered."""
+        landscape = self.landscape
+        models = Models.from_dense(holds)
+        keys = [word.tobytes() for word in models.words]
+        if landscape.likelihood.is_quadratic:
+            self._known.clear()
+        new = list({key: i for i, key in enumerate(keys) if key not in self._known}.values())
+        self._known |= {keys[i]: (np.inf, -np.inf, -np.inf) for i in new}
+        for fits, batch in fit_models(landscape.space, landscape.likelihood, models[new]):
+            values = zip(batch.misfit, batch.log_bayes_factor, batch.log_posterior, strict=True)
+            self._known |= {
+                keys[new[row]]: value for row, value in zip(fits.rows, values, strict=True)
+            }
+        misfit, log_bayes_factor, log_posterior = np.array([self._known[key] for key in keys]).T
+        columns = holds @ landscape.space.widths
+        return Batch(models, columns, misfit, log_bayes_factor, log_posterior, log_posterior)
+
+    def _excess(self) -> Floats:
+        """Return each chain's log posterior, less what the landscape makes of it."""
+        return self.score(self.chains.holds).log_posterior - self.chains.current().log_posterior
+
+    def _propose(self) -> None:
+        """Take some flips, and keep them with the probability that corrects the landscape."""
+        start = self.chains.holds.copy()
+        before = self._excess()
+        for _ in range(PROPOSAL):
+            self._flip(self._rates())
+        self._settle(start, self._accept(self._excess(), before))
+
+    def _settle(self, start: Bools, accepted: Bools) -> None:
+        holds = np.where(accepted[:, None], self.chains.holds, start)
+        if np.any(holds != self.chains.holds):
+            self.chains.reset(holds)
+
+    def _jump(self) -> None:
+        """Flip whole sets of terms, by delayed acceptance (Christen and Fox 2005).
+
+        A flip undoes itself, so the proposal is symmetric. The first stage weighs the posterior,
+        and the second the summed rates.
         """
-        chains, (count, terms) = self.chains, self.chains.member.shape
-        sums = np.zeros((2, count, terms))
-        bits = np.empty((length, count, (terms + 7) // 8), np.uint8)
-        keys, (log_posterior, weight) = np.empty((length, count), int), np.empty((2, length, count))
-        key = np.bitwise_xor.reduce(chains.member * self.salt, axis=1)
-        for step in range(length):
-            near, member = chains.neighbours(), chains.member
-            log_odds = (near.log_posterior - chains.log_posterior[:, None]) * near.allowed
-            if log_odds.max() > 600:
-                # Such a model has no weight, but the ratios of its odds say where to go next.
-                log_odds -= np.maximum(log_odds.max(axis=1, keepdims=True) - 600, 0)
-            odds = np.exp(np.maximum(log_odds, -600)) * near.allowed
-            both = 1 + odds
-            held, lacked = np.maximum(member, odds * ~member), np.maximum(~member, odds * member)
-            # Each part satisfies rate(a to b) / rate(b to a) = odds, as detailed balance requires.
-            rate = np.minimum(odds, 1) + TEMPERING * (held + 2 / terms * both) * near.allowed
-            bits[step], keys[step] = np.packbits(member, axis=1), key
-            log_posterior[step] = chains.log_posterior
-            weight[step], change = self._move(near, rate * attention)
-            share, key = weight[step, :, None] / both, key ^ change
-            sums[0] += held * share
-            sums[1] += lacked * share
-        fields = bits, keys, log_posterior, weight
-        return sums, Visits(*(a.reshape(length * count, *a.shape[2:]) for a in fields))
+        start = self.chains.holds.copy()
+        holds = start.copy()
+        exact = self.landscape.is_exact
+        height = (self.chains.current() if exact else self.score(holds)).log_posterior
+        for _ in range(min(1 + len(self.jumps) // 4, 3)):
+            proposed = holds ^ self.jumps[self.rng.integers(len(self.jumps), size=len(holds))]
+            new = self.score(proposed).log_posterior
+            moves = self._accept(new, height) & (new > -np.inf)
+            holds[moves] = proposed[moves]
+            height = np.where(moves, new, height)
+        if np.any(holds != start):
+            before = np.log(self._rates().total)
+            self.chains.reset(holds)
+            self._settle(start, self._accept(np.log(self._rates().total), before))

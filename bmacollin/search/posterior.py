@@ -1,171 +1,259 @@
-"""The posterior over models: what one pass keeps, and further passes for other questions."""
+"""The posterior over models: what a search returns, and the questions that it can answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.special import logsumexp
 
-from bmacollin._common import Array
+from bmacollin._common import Floats, Ints
+from bmacollin.likelihoods.base import Likelihood, Moments, Sums
+from bmacollin.models import Event, Models
 from bmacollin.parallel import run_blocks
-from bmacollin.search.batch import Batch, Best, Sums, Total
-from bmacollin.search.lists import Listed, Shallow
-from bmacollin.search.space import Space, subsets
-from bmacollin.search.tree import MAX_TERMS, Tree
+from bmacollin.regressions import widest
+from bmacollin.search import resampling
+from bmacollin.search.batch import Batch, Best, Collector, Source, Total
+from bmacollin.search.lists import Stored, add_up, log_posteriors
+from bmacollin.space.space import Space
 
-KEPT = 1000  # the best models, kept from the first pass
+KEPT = 1000  # the best models, kept from the search
 RESERVOIR = 2**16  # models that stand for all of them in intervals and draws
+REFIT_SECONDS = 0.6  # roughly what fitting those again may cost
+TINY = 1e-280  # a smaller probability may have lost digits to underflow
 
-Source = Tree | Shallow | Listed
-
-
-class Moments(NamedTuple):
-    """Posterior moments over all models, in the units of `Space.cross`."""
-
-    log_total: float  # of the models' weights
-    models: int
-    inclusion: Array
-    mean: Array
-    second: Array  # E(beta beta')
-    variance: float  # E(sigma²)
-    best: Batch
+Gathered = TypeVar("Gathered", bound=Collector)
 
 
-def enumeration(space: Space) -> Source:
-    """Choose the cheaper way to visit every model, by counting the matrix entries handled."""
-    p, most = len(space.free), space.largest
-    if len(space.widths) > MAX_TERMS:
-        return Shallow(space)
-    tree = sum(subsets(depth, most) * (p - depth + 1) ** 2 for depth in range(p))
-    by_size = subsets(p, most) * (60 + (most + space.forced.sum() + 2) ** 3 / 3)
-    return Tree(space) if tree <= by_size else Shallow(space)
+class Accuracy(NamedTuple):
+    """How a posterior was found, and how well. The arrays are of inclusion probabilities."""
+
+    method: str
+    error: Floats
+    rhat: Floats
+    converged: bool = True
+    chains: int = 0
+    steps: int = 0
 
 
-def _walk(source: Source, cross: Array, ask: Any, moments: bool, block: Any) -> tuple[Any, Any]:
-    answer = ask()
-    return answer, source.walk(block, cross, answer.add, moments)
+class Chances(NamedTuple):
+    """The log probabilities of some events and of their opposites, and their standard errors."""
+
+    log_yes: Floats
+    log_no: Floats
+    error: Floats  # of the probabilities
 
 
+class Resample(NamedTuple):
+    """Models whose weights, which sum to 1, are unbiased for any average."""
+
+    batch: Batch
+    weight: Floats
+    emphasis: Floats  # how much likelier each was to be kept than its weight alone would make it
+
+
+def scan(
+    source: Source, likelihood: Likelihood, make: Callable[[], Gathered], jobs: int, sums: bool
+) -> tuple[Gathered, Sums | None]:
+    """Show every model to a collector from `make`, block by block, and merge them in order."""
+    work = partial(_walk, source, likelihood, make, sums)
+    gathered = make()
+    total = None
+    for part, more in run_blocks(work, range(source.blocks()), jobs, "visiting models"):
+        gathered.merge(part)
+        if more:
+            total = total + more if total else more
+    return gathered, total
+
+
+def _walk(
+    source: Source, likelihood: Likelihood, make: Callable[[], Gathered], sums: bool, block: int
+) -> tuple[Gathered, Sums | None]:
+    gathered = make()
+    return gathered, source.walk(block, likelihood, gathered.add, sums)
+
+
+@dataclass(eq=False)
 class Posterior:
-    """Weighted models. Nothing is stored per model, so each new question is another pass."""
+    """Weighted models. Many are not stored, so that each new question is another pass.
 
-    converged = True
-    error: Array | float = 0.0  # of the inclusion probabilities
-    rhat: Array | float = 1.0
+    Attributes
+    ----------
+    count : int
+        The number of models.
+    log_total : float
+        Of their weights.
+    log_normaliser : float
+        What to subtract from `Batch.log_posterior` to get a log probability.
+    best : Batch
+        The most probable, in order.
+    inclusion, exclusion : arrays
+        Each is summed from its own models, so that odds stay accurate near 0 and 1.
+    sums : Sums or None
+        Of the coefficients, if the search found them on its way.
+    shares : array of shape (models, groups) or None
+        For a sample, which is `Stored`: how each model's weight splits between groups of chains.
+    """
 
-    def __init__(self, source: Source, seed: int, jobs: int) -> None:
-        self.source, self.space, self.seed, self.jobs = source, source.space, seed, jobs
+    space: Space
+    likelihood: Likelihood
+    source: Source
+    seed: int
+    jobs: int
+    accuracy: Accuracy
+    count: int
+    log_total: float
+    log_normaliser: float
+    best: Batch
+    inclusion: Floats
+    exclusion: Floats
+    sums: Sums | None = None
+    shares: Floats | None = None
 
-    def _scan(self, ask: Any, moments: bool = False, cross: Array | None = None) -> Any:
-        """Show every model to an `ask()`, block by block, and merge the answers in order."""
-        s = self.space
-        s.evidence  # noqa: B018 (made before the threads start, so that they share its tables)
-        work = partial(_walk, self.source, s.cross if cross is None else cross, ask, moments)
-        answer, total = ask(), Sums.zeros(len(s.cross) if moments else 0, 1, len(s.widths))
-        for part, sums in run_blocks(work, self.source.blocks(), self.jobs, "visiting models"):
-            answer.merge(part)
-            if sums:
-                total.absorb(sums)
-        return (answer, total) if moments else answer
+    def gather(self, make: Callable[[], Gathered]) -> Gathered:
+        """Return a collector from `make` that has seen every model."""
+        return scan(self.source, self.likelihood, make, self.jobs, sums=False)[0]
+
+    def average(self, function: Callable[[Models, Floats], Floats]) -> Floats:
+        """Return the sum of ``function(models, probabilities)`` over all batches."""
+        log_total = self.log_total
+
+        def weigh(batch: Batch) -> Floats:
+            return function(batch.models, np.exp(batch.log_weight - log_total))
+
+        return self.gather(partial(Total, weigh)).value
+
+    def highest(self, key: Callable[[Batch], Floats], count: int) -> Batch:
+        """Return the models with the highest key, in order."""
+        return self.gather(partial(Best, key, count)).result()[0]
+
+    def chances(self, events: Sequence[Event], floor: float = -np.inf) -> Chances:
+        """Return the probabilities of events, ignoring models whose log weight is below `floor`."""
+        split = partial(_log_weights, events, floor)
+        both = self.gather(partial(Total, split, np.logaddexp)).value
+        log_yes, log_no = both - np.logaddexp(*both)
+        if not isinstance(self.source, Stored) or self.shares is None:
+            return Chances(log_yes, log_no, np.zeros(len(events)))
+        holds = np.array([event.holds(self.source.batch.models) for event in events])
+        return Chances(log_yes, log_no, spread(holds @ self.shares, self.shares.sum(axis=0)))
 
     @cached_property
+    def marginals(self) -> Chances:
+        """The `chances` of each term."""
+        with np.errstate(divide="ignore"):
+            chances = Chances(np.log(self.inclusion), np.log(self.exclusion), self.accuracy.error)
+        extreme = np.flatnonzero(np.minimum(self.inclusion, self.exclusion) < TINY)
+        if self.shares is None and len(extreme):
+            # The best model with the term flipped shows how far down it is worth looking.
+            flips = np.arange(self.space.terms) == extreme[:, None]
+            flipped = Models.from_dense(self.best.models[:1].dense() ^ flips)
+            floor = log_posteriors(self.space, self.likelihood, flipped).min() - 40
+            exact = self.chances([Event(any_of=(term,)) for term in extreme.tolist()], floor)
+            chances.log_yes[extreme] = exact.log_yes
+            chances.log_no[extreme] = exact.log_no
+        return chances
+
+    @cached_property
+    def reservoir(self) -> tuple[Batch, Floats]:
+        """Up to `RESERVOIR` models and their probabilities, with rare terms well covered."""
+        if isinstance(self.source, Stored) and (self.count <= RESERVOIR or self.shares is not None):
+            batch = self.source.batch
+            return batch, np.exp(batch.log_weight - self.log_total)
+        priority = resampling.Priority(self.log_total, self.inclusion, self.seed)
+        return priority.weigh(
+            *self.gather(partial(Best, priority, RESERVOIR + 1)).result(), RESERVOIR
+        )
+
+    def resample(self, size: int, cover_rare: bool, refit: bool = True) -> Resample:
+        """Return at most `size` models. If they are to be refitted, fewer where that is slow."""
+        rows, weight, emphasis = self._choose(size, cover_rare, refit)
+        return Resample(self.reservoir[0][rows], weight, emphasis)
+
+    def _choose(self, size: int, cover_rare: bool, refit: bool) -> tuple[Ints, Floats, Floats]:
+        batch, weight = self.reservoir
+        if refit:
+            widths = self.space.widths.astype(float)
+            if self.likelihood.is_quadratic:
+                widths[widest(self.space.widths)] = 0
+            seconds = weight @ self.likelihood.seconds(batch.models.total(widths))
+            size = min(size, max(int(REFIT_SECONDS / seconds), 1024))
+        emphasis: Floats = np.ones(len(batch))
+        if cover_rare:
+            emphasis = resampling.emphasis(batch.models, self.inclusion)
+        order = self._strata
+        kept = resampling.coarsen(
+            (weight * emphasis)[order], size, np.random.default_rng(self.seed)
+        )
+        rows = order[kept > 0]
+        weight = kept[kept > 0] / emphasis[rows]
+        return rows, weight / weight.sum(), emphasis[rows]
+
+    @cached_property
+    def _strata(self) -> Ints:
+        """The reservoir's order by its most doubtful terms, which puts similar models together."""
+        rank = np.argsort(np.argsort(-self.inclusion * self.exclusion, kind="stable"))
+        return np.argsort(self.reservoir[0].models.total(0.5 ** np.minimum(rank, 60)))
+
+    @property
     def moments(self) -> Moments:
-        """The result of the first pass."""
-        best, sums = self._scan(lambda: Best(lambda batch: batch.log_posterior, KEPT), True)
-        weight = sums.first[-1, 0]
-        if not weight > 0:
-            raise ValueError("no model is admissible: the priors give every one zero weight")
-        totals = sums.totals / weight
-        inclusion = np.where(self.space.forced, 1, np.minimum(totals[:-2], 1))
-        mean, second = sums.first[:-3, 0] / weight, sums.second[:-1, :-1, 0] / weight
-        log_total, count = sums.shift + np.log(weight), round(sums.totals[-1])
-        return Moments(log_total, count, inclusion, mean, second, totals[-2], best.result()[0])
+        """The posterior moments of the coefficients."""
+        return self._moments_and_groups[0]
 
-    @property
-    def inclusion(self) -> Array:
-        """Each term's inclusion probability."""
-        return self.moments.inclusion
+    def error_of_mean(self, targets: Floats) -> Floats:
+        """Return the Monte Carlo error of ``targets @ moments.mean``."""
+        groups = self._moments_and_groups[1]
+        if groups is None:
+            return np.zeros(targets.shape[0])
+        means, weight = groups
+        return spread(targets @ (means - self.moments.mean[:, None]) * weight, weight)
 
     @cached_property
-    def exclusion(self) -> Array:
-        """``1 - inclusion``, by another pass for terms where subtraction would lose the digits."""
-        exclusion = 1 - self.inclusion
-        if len(sure := np.flatnonzero((exclusion < 1e-8) & ~self.space.forced)):
-            marks = [(np.arange(len(exclusion)) == term).astype(float) for term in sure]
-            exclusion[sure] = self.average(
-                lambda members, p: np.array([np.sum(p * (members @ mark == 0)) for mark in marks])
-            )
-        return exclusion
+    def _moments_and_groups(self) -> tuple[Moments, tuple[Floats, Floats] | None]:
+        """The moments and, for a sample, the mean and the weight of each group of chains."""
+        if self.sums:
+            return self.likelihood.moments(self.sums), None
+        assert self.shares is not None
+        rows, weight, _ = self._choose(RESERVOIR, cover_rare=True, refit=True)
+        models = self.reservoir[0].models[rows]
+        shares = self.shares[rows] * (weight / self.shares[rows].sum(axis=1))[:, None]
+        group_weight = np.maximum(shares.sum(axis=0), 1e-300)
+        sums = None
+        means = []
+        for fits in self.likelihood.fit(models):
+            part = add_up(self.likelihood, fits, models[fits.rows], np.log(weight[fits.rows]))
+            sums = sums + part if sums else part
+            means.append(fits.mean(shares[fits.rows] / group_weight))
+        groups = self.likelihood.coefficients(np.sum(means, axis=0)), group_weight
+        assert sums is not None
+        return self.likelihood.moments(sums), groups
 
-    @property
-    def met_singular(self) -> bool:
-        """Whether the search ruled out any model that the size limits allow."""
-        return self.moments.models < self.space.count
 
-    def repeat(self, space: Space) -> "Posterior":
-        """Return the same kind of search of another space."""
-        return Posterior(enumeration(space), self.seed, self.jobs)
+def spread(sums: Floats, weight: Floats) -> Floats:
+    """Return the standard error of ``sum(sums) / sum(weight)``, over independent groups.
 
-    @property
-    def log_normaliser(self) -> float:
-        """What to subtract from `Batch.log_posterior` to get a log probability."""
-        return self.moments.log_total
+    The groups lie along the last axis.
+    """
+    count = weight.shape[-1]
+    total = weight.sum(axis=-1, keepdims=True)
+    residual = (sums - weight * sums.sum(axis=-1, keepdims=True) / total) / total
+    return np.sqrt(np.sum(residual**2, axis=-1) * count / (count - 1)).astype(float)
 
-    def average(self, function: Callable[[Any, Array], Any]) -> Any:
-        """Return the sum of ``function(members, probabilities)`` over all batches of models."""
-        log_total = self.moments.log_total
-        ask = partial(Total, lambda b: function(b.members, np.exp(b.log_weight - log_total)))
-        return self._scan(ask).total
 
-    def best(self, key: Callable[[Batch], Array], count: int) -> tuple[Batch, Array]:
-        """Return the models with the highest key, and their keys."""
-        return self._scan(partial(Best, key, count)).result()
-
-    def closest(self) -> Batch:
-        """Return the model whose fitted values are closest to the averaged ones, z.
-
-        A model fits ``s H y``, so its squared distance is ``s² y'Hy - 2 s z'Hy + z'z``. Carrying z
-        through the search as one more column leaves ``z'y - z'Hy`` beside each RSS.
-        """
-        evidence, cross = self.space.evidence, self.space.cross
-        p = len(cross) - 1
-        combine = np.insert(np.eye(p + 1), p, np.append(self.moments.mean, 0), axis=1)
-        wide = combine.T @ cross @ combine
-
-        def nearness(batch: Batch) -> Array:
-            s = 1 - evidence(batch.rss, batch.k).t
-            near = 2 * s * (wide[-2, -1] - batch.overlap) - s**2 * (1 - batch.rss)
-            return np.where(batch.log_posterior > -np.inf, near, -np.inf)
-
-        return self._scan(partial(Best, nearness, 1), cross=wide).result()[0]
-
-    def emphasis(self) -> Array:
-        """Return what each term adds to a model's priority, so that rare terms are well covered."""
-        return 1 / np.maximum(self.inclusion, 1e-200) / len(self.space.widths)
-
-    @cached_property
-    def reservoir(self) -> tuple[Batch, Array]:
-        """A weighted sample of models that is unbiased for any average, and exact if they are few.
-
-        This is priority sampling (Duffield, Lund and Thorup 2007): keep the models with the
-        highest weight / u, for uniform u. Each u is a seeded hash of the model.
-        """
-        log_total, emphasis = self.moments.log_total, self.emphasis()
-        salt = np.random.default_rng(self.seed).random(len(emphasis) + 1)
-
-        def priority(batch: Batch) -> Array:
-            x = 9973 * (1 + salt[-1] + batch.members @ salt[:-1]) ** 2
-            boost = (1 + batch.members @ emphasis) / (np.floor(x) + 1 - x)
-            return batch.log_weight - log_total + np.log(boost)
-
-        batch, keys = self.best(priority, RESERVOIR + 1)
-        weight = np.exp(batch.log_weight - log_total)
-        if len(keys) > RESERVOIR:
-            weight = np.maximum(weight, np.exp(keys[-1]) / (1 + batch.members @ emphasis))
-            batch, weight = batch.take(np.arange(RESERVOIR)), weight[:-1]
-        return batch, weight / weight.sum()
-
-    def restrict(self, members: csr_array) -> "Posterior":
-        """Return the posterior given that the model is one of these."""
-        return Posterior(Listed(self.space, members), self.seed, self.jobs)
+def _log_weights(events: Sequence[Event], floor: float, batch: Batch) -> Floats:
+    """Return the log weight of the models for and against each event, shaped (2, events)."""
+    if floor > -np.inf:
+        batch = batch[np.flatnonzero(batch.log_weight > floor)]
+    totals = np.full((2, len(events)), -np.inf)
+    highest = batch.log_weight.max(initial=-np.inf)
+    if highest > -np.inf:
+        weight = np.exp(batch.log_weight - highest)
+        for i, event in enumerate(events):
+            holds = event.holds(batch.models)
+            for side, chosen in enumerate([holds, ~holds]):
+                total = np.einsum("m,m", weight, chosen)
+                if total > TINY:
+                    totals[side, i] = highest + np.log(total)
+                elif chosen.any():
+                    totals[side, i] = logsumexp(batch.log_weight[chosen])
+    return totals

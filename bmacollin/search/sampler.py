@@ -1,23 +1,29 @@
 """A posterior by sampling: run many chains until they agree, and say how well they do."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
-from bmacollin._common import Array, check_between, check_whole
+from bmacollin._common import Floats, Ints, check_between, check_whole
+from bmacollin.likelihoods.base import Likelihood
+from bmacollin.models import Models
 from bmacollin.parallel import progress
-from bmacollin.search.lists import Listed
-from bmacollin.search.moves import Mover, Visits, unpack
-from bmacollin.search.posterior import Posterior, Source
-from bmacollin.search.space import Space
+from bmacollin.search import modes, posterior, resampling
+from bmacollin.search.batch import Batch
+from bmacollin.search.chains import Landscape
+from bmacollin.search.lists import Stored
+from bmacollin.search.moves import Mover
+from bmacollin.search.posterior import Accuracy, Posterior, spread
+from bmacollin.space.space import Space
 
+WARM_UP = 32  # steps before the first look for peaks
 MIN_STEPS = 256
 RHAT_LIMIT = 1.05
 PIECE = 64  # steps between looks at the progress bar, and at Ctrl-C
+GROUPS = 32  # of chains, whose spread gives the error of any average
 
 
 @dataclass(frozen=True)
@@ -45,111 +51,192 @@ class MCMC:
         check_whole("chains", self.chains, 16)
 
 
+class Visits(NamedTuple):
+    """Models that the chains visited, and the group of chains that made each visit."""
+
+    batch: Batch
+    group: Ints
+
+    @staticmethod
+    def join(parts: list["Visits"]) -> "Visits":
+        """Put several lists together."""
+        batch = Batch.join([part.batch for part in parts])
+        return Visits(batch, np.concatenate([part.group for part in parts]))
+
+    def condensed(self, inclusion: Floats, rng: np.random.Generator) -> "Visits":
+        """Merge repeats. If there are still too many, keep a resample and the best."""
+        hashes = self.batch.models.hashes()
+        keys = hashes // GROUPS * GROUPS + self.group.astype(np.uint64)
+        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+        batch = self.batch[first]
+        weight = np.bincount(same, np.exp(self.batch.log_weight)).astype(float)
+        keep = batch.log_posterior > -np.inf
+        if len(batch) > 2 * posterior.RESERVOIR:
+            emphasis = resampling.emphasis(batch.models, inclusion)
+            weight = resampling.thin(weight * emphasis, 2 * posterior.RESERVOIR, rng) / emphasis
+            distinct = np.unique(hashes[first], return_index=True)[1]
+            best = distinct[np.argsort(-batch.log_posterior[distinct])[: posterior.KEPT]]
+            keep &= (weight > 0) | np.isin(np.arange(len(batch)), best)
+        with np.errstate(divide="ignore"):
+            return Visits(replace(batch, log_weight=np.log(weight))[keep], self.group[first[keep]])
+
+
 class Round(NamedTuple):
-    """A stretch of the run. The other fields are as `Mover.run` returns them."""
+    """A part of the run. The sums are as in `Stretch`, for all the chains."""
 
     start: int
-    sums: Array
+    inside: Floats
+    outside: Floats
     visits: Visits
 
 
-class Sampled(Posterior):
-    """A posterior estimated by sampling. At least the first sixth of each chain is discarded."""
+def rhat(inside: Floats, outside: Floats) -> Floats:
+    """Return ``sqrt(1 + between / within)`` for each term, from (chains, terms) sums.
 
-    error: Array
-    rhat: Array
+    `between` is the variance of the chains' own estimates, and `within` the mean variance of the
+    term's indicator in a chain, taken as at least 0.001 (Gelman and Rubin 1992).
+    """
+    each = inside / np.maximum(inside + outside, 1e-300)
+    within = np.maximum(np.mean(each * (1 - each), axis=0), 1e-3)
+    return np.sqrt(1 + each.var(axis=0, ddof=1) / within)
 
-    def __init__(self, space: Space, settings: MCMC, seed: int, jobs: int) -> None:
-        self.space, self.settings, self.seed, self.jobs = space, settings, seed, jobs
-        self._rng, self.steps, self.converged = np.random.default_rng(seed), 0, False
-        terms = len(space.widths)
-        salt, attention = self._rng.integers(2**63, size=terms), np.ones(terms)
+
+class Sampler:
+    """One run. At least the first sixth of each chain is discarded."""
+
+    def __init__(self, space: Space, likelihood: Likelihood, settings: MCMC, seed: int) -> None:
+        self.landscape = Landscape(space, likelihood)
+        self.settings = settings
+        self.rng = np.random.default_rng(seed)
         # Threads pay only when each has large arrays to work on.
-        groups = np.array_split(
-            range(settings.chains), np.clip(settings.chains * terms >> 15, 1, 8)
-        )
-        streams = zip(groups, self._rng.spawn(len(groups)), strict=True)
-        movers = [Mover(space, len(group), salt, rng) for group, rng in streams]
-        self._rounds: list[Round] = []
-        pool = Parallel(jobs if len(movers) > 1 else 1, backend="threading")
-        with pool, progress("sampling models", settings.max_steps) as bar:
-            while self.steps < settings.max_steps and not self.converged:
-                self._run(movers, attention, pool, bar)
-                self._assess()
-                # Terms whose estimates are still noisy get more of the flips.
-                doubt = np.maximum(self.error / max(self.error.max(), 1e-300), 0.1)
-                attention = attention**0.7 * doubt**0.3
-        self._singular = any(mover.chains.met_singular for mover in movers)
+        threads = np.clip(settings.chains * space.terms >> 15, 1, 8)
+        self.chains_of = np.array_split(np.arange(settings.chains), threads)
+        streams = zip(self.chains_of, self.rng.spawn(threads), strict=True)
+        self.movers = [Mover(self.landscape, len(chains), rng) for chains, rng in streams]
+        self.teams = modes.find_teams(self.landscape)
+        self.peaks: modes.Peaks | None = None
+        self.rounds: list[Round] = []
+        self.steps = 0
+        self.inclusion = np.ones(space.terms)
 
-    def _run(self, movers: list[Mover], attention: Array, pool: Parallel, bar: Any) -> None:
-        """Lengthen the run by a fifth, and forget its earliest rounds."""
-        start, sums, visits = self.steps, np.zeros(1), []
-        self.steps = min(start + max(start // 5, 48), self.settings.max_steps)
+    def run(self, jobs: int) -> Accuracy:
+        """Lengthen the run by a fifth at a time, until it has converged or reached its cap."""
+        pool = Parallel(jobs if len(self.movers) > 1 else 1, backend="threading")
+        with pool, progress("sampling models", self.settings.max_steps) as bar:
+            pool(delayed(mover.run)(WARM_UP) for mover in self.movers)
+            self._survey()
+            next_survey = 2 * MIN_STEPS
+            while True:
+                start = self.steps
+                self.steps = min(start + max(start // 5, 48), self.settings.max_steps)
+                self._extend(start, pool)
+                bar.update(self.steps - start)
+                accuracy = self._assess()
+                if self.steps == self.settings.max_steps:
+                    return accuracy
+                if self._found_higher() or (self.steps >= next_survey and not accuracy.converged):
+                    next_survey = 2 * self.steps
+                    self._survey()
+                elif accuracy.converged:
+                    return accuracy
+                # Terms whose estimates are still noisy get more of the flips.
+                noisiness = np.maximum(accuracy.error / max(accuracy.error.max(), 1e-300), 0.1)
+                for mover in self.movers:
+                    mover.pace = mover.pace**0.7 * noisiness**0.3
+
+    def _found_higher(self) -> bool:
+        assert self.peaks is not None
+        highest = max(mover.chains.current().log_posterior.max() for mover in self.movers)
+        return highest > self.peaks.height[0] + 2
+
+    def _survey(self) -> None:
+        """Look for peaks, set the jumps, and rescue the chains that are lost in the foothills."""
+        holds = np.vstack([mover.chains.holds for mover in self.movers])
+        reached = modes.climb(self.landscape, holds)
+        known = self.peaks
+        self.peaks = peaks = modes.explore(self.landscape, self.teams, reached, known)
+        if known and peaks.height[0] > known.height[0] + 2:
+            self.rounds = []  # they did not know of the highest peak
+        lost = reached.height < peaks.height[0] - modes.DEPTH
+        if not self.rounds:  # later on, moving a chain would bias the result
+            places = self.rng.choice(len(peaks.height), lost.sum(), p=softmax(peaks.height))
+            holds[lost] = peaks.holds[places]
+        space = self.landscape.space
+        outer = [space.with_parents([term]) for term in self.landscape.outer]
+        outer += [[term] for term in self.landscape.outer if space.parents[term]]
+        jumps = np.vstack([peaks.jumps(), Models.from_lists(outer, space.terms).dense()])
+        for mover, chains in zip(self.movers, self.chains_of, strict=True):
+            mover.jumps = jumps
+            mover.chains.reset(holds[chains])
+
+    def _extend(self, start: int, pool: Parallel) -> None:
+        """Run the chains up to `steps`, and forget the earliest rounds."""
+        inside = np.zeros((self.settings.chains, self.landscape.space.terms))
+        outside = np.zeros(inside.shape)
+        parts = []
         for done in range(start, self.steps, PIECE):
             length = min(PIECE, self.steps - done)
-            results = pool(delayed(mover.run)(length, attention) for mover in movers)
-            sums = sums + np.concatenate([part for part, _ in results], axis=1)
-            visits += [part for _, part in results]
-            bar.update(length)
-        seen = Visits.join(visits)
-        if start and seen.bits.nbytes > 2**23:
-            seen = seen.condensed(self.emphasis(), self._rng)
-        kept = [earlier for earlier in self._rounds if earlier.start >= self.steps / 6]
-        self._rounds = [*kept, Round(start, sums, seen)]
+            stretches = pool(delayed(mover.run)(length) for mover in self.movers)
+            for stretch, chains in zip(stretches, self.chains_of, strict=True):
+                inside[chains] += stretch.inside
+                outside[chains] += stretch.outside
+                group = np.resize(chains % GROUPS, len(stretch.visits))
+                parts.append(Visits(stretch.visits, group))
+        visits = Visits.join(parts)
+        if visits.batch.models.words.nbytes > 2**23:
+            visits = visits.condensed(self.inclusion, self.rng)
+        kept = [earlier for earlier in self.rounds if earlier.start >= self.steps / 6]
+        self.rounds = [*kept, Round(start, inside, outside, visits)]
 
-    def _assess(self) -> None:
+    def _assess(self) -> Accuracy:
         """Pool the chains, and take the error from how much they disagree."""
-        inside, outside = np.sum([r.sums for r in self._rounds], axis=0)
-        weight, count = inside + outside, len(inside)
-        total = weight.sum(axis=0)
-        self._inclusion, self._exclusion = inside.sum(axis=0) / total, outside.sum(axis=0) / total
-        residual = inside - weight * self._inclusion
-        self.error = np.sqrt(np.sum(residual**2, axis=0) * count / (count - 1)) / total
-        each = inside / weight
-        within = np.maximum(np.mean(each * (1 - each), axis=0), 1e-3)
-        self.rhat = np.sqrt(1 + each.var(axis=0, ddof=1) / within)
-        small = self.error.max() < self.settings.tolerance and self.rhat.max() < RHAT_LIMIT
-        self.converged = bool(small and self.steps >= MIN_STEPS)
+        inside = np.sum([each.inside for each in self.rounds], axis=0)
+        outside = np.sum([each.outside for each in self.rounds], axis=0)
+        weight = inside + outside + 1e-300
+        self.inclusion = inside.sum(axis=0) / weight.sum(axis=0)
+        self.exclusion = outside.sum(axis=0) / weight.sum(axis=0)
+        error = spread(inside.T, weight.T)
+        agreement = rhat(inside, outside)
+        long_enough = self.steps - self.rounds[0].start >= MIN_STEPS * 0.75
+        converged = error.max() < self.settings.tolerance and agreement.max() < RHAT_LIMIT
+        converged = bool(converged and long_enough and self.steps >= MIN_STEPS and inside.any())
+        return Accuracy("mcmc", error, agreement, converged, self.settings.chains, self.steps)
 
-    def describe(self) -> str:
-        """Say how the run ended."""
-        ending = "its errors were small" if self.converged else "its step cap, NOT converged"
-        advice = "" if self.converged else " For a longer run, pass search=bc.MCMC(max_steps=...)."
-        return (
-            f"The sampler stopped {'when' if self.converged else 'at'} {ending}: "
-            f"{self.settings.chains} chains of {self.steps:,} steps, largest Monte Carlo error "
-            f"{self.error.max():.2g}, largest R-hat {self.rhat.max():.3f}.{advice}"
-        )
 
-    @cached_property
-    def source(self) -> Source:  # type: ignore[override]
-        """The visited models, with their weights."""
-        visits = Visits.join(r.visits for r in self._rounds)
-        visits = visits.condensed(self.emphasis(), np.random.default_rng([self.seed, 1]))
-        self._rounds = []
-        with np.errstate(divide="ignore"):
-            log_weight = np.log(visits.weight)
-        return Listed(self.space, unpack(visits.bits, len(self.space.widths)), log_weight)
+def sampled_posterior(
+    space: Space, likelihood: Likelihood, settings: MCMC, seed: int, jobs: int
+) -> Posterior:
+    """Return a posterior estimated by sampling."""
+    sampler = Sampler(space, likelihood, settings, seed)
+    accuracy = sampler.run(jobs)
+    visits = Visits.join([each.visits for each in sampler.rounds])
+    batch, group = visits.condensed(sampler.inclusion, sampler.rng)
+    if not len(batch):
+        raise ValueError("the sampler met no model that the model prior allows")
+    _, first, same = np.unique(batch.models.hashes(), return_index=True, return_inverse=True)
+    shares = np.zeros((len(first), min(GROUPS, settings.chains)))
+    shares[same, group] = np.exp(batch.log_weight - logsumexp(batch.log_weight))
+    with np.errstate(divide="ignore"):
+        batch = replace(batch[first], log_weight=np.log(shares.sum(axis=1)))
+    best = batch[np.argsort(-batch.log_posterior, kind="stable")[: posterior.KEPT]]
+    return Posterior(
+        space=space,
+        likelihood=likelihood,
+        source=Stored(batch),
+        seed=seed,
+        jobs=jobs,
+        accuracy=accuracy,
+        count=len(batch),
+        log_total=0.0,
+        log_normaliser=_log_normaliser(best, len(batch)),
+        best=best,
+        inclusion=sampler.inclusion,
+        exclusion=sampler.exclusion,
+        shares=shares,
+    )
 
-    @property
-    def inclusion(self) -> Array:
-        """Averages of conditional probabilities, which vary less than counts of visits do."""
-        return self._inclusion
 
-    @property
-    def exclusion(self) -> Array:
-        return self._exclusion
-
-    @property
-    def met_singular(self) -> bool:
-        return self._singular
-
-    @cached_property
-    def log_normaliser(self) -> float:
-        """Scaled so that the best models have, together, the share of the weight that they got."""
-        best = self.moments.best
-        log_share = logsumexp(best.log_weight) - self.moments.log_total
-        return float(logsumexp(best.log_posterior) - log_share)
-
-    def repeat(self, space: Space) -> Posterior:
-        return Sampled(space, self.settings, self.seed, self.jobs)
+def _log_normaliser(best: Batch, visited: int) -> float:
+    """Scale the posterior so that the best models have, together, the weight that they got."""
+    share = logsumexp(best.log_weight)
+    return float(logsumexp(best.log_posterior) - max(share, -np.log(2 * visited)))

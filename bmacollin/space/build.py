@@ -6,7 +6,8 @@ from bmacollin._common import check_whole
 from bmacollin.design.basis import ImpreciseError
 from bmacollin.design.design import Design
 from bmacollin.priors.models import ModelPrior
-from bmacollin.space.dependence import cross_products, find_dependence
+from bmacollin.regressions import cross_products
+from bmacollin.space.dependence import find_dependence
 from bmacollin.space.space import Space
 
 
@@ -26,13 +27,11 @@ def make_space(design: Design, model_prior: ModelPrior, max_size: int | None = N
         dependence = find_dependence(coordinates, noise, owner, room, largest)
     except ImpreciseError as error:
         raise design.too_close(design.free[owner[list(error.columns)]]) from None
-    number = {term: i for i, term in enumerate(design.free.tolist())}
+    parents = [design.free_number[design.formula.parents[term]] for term in design.free]
     return Space(
         gram=cross_products(coordinates, dependence.fragile),
         widths=widths,
-        parents=[
-            [number[i] for i in design.formula.parents[term] if i in number] for term in number
-        ],
+        parents=[numbers[numbers >= 0].tolist() for numbers in parents],
         dependence=dependence,
         max_size=largest,
         max_columns=room - 1,  # with more, nothing is left to estimate the noise

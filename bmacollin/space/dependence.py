@@ -15,12 +15,12 @@ from scipy.linalg import lapack, qr, solve_triangular
 
 from bmacollin._common import Floats, Ints
 from bmacollin.design.basis import EXACT, RELIABLE, ImpreciseError
+from bmacollin.regressions import EXTENDED
 from bmacollin.space.teams import forward_paths
 
 # Each of these is a column's 1 - R² on others.
 FRAGILE = 1e-9  # below it, cross-products need extended precision
 LEAST = 1e-15  # below it, even that would not do. R's lm gives up at 1e-14 or sooner
-EXTENDED = np.longdouble  # on Windows and on Apple's processors it is no better than a double
 
 FEW = 10  # terms whose every subset can be tested
 
@@ -53,16 +53,6 @@ class Dependence(NamedTuple):
     sets: list[tuple[int, ...]]
     tolerance: float
     fragile: Ints
-
-
-def cross_products(coordinates: Floats, fragile: Ints) -> Floats:
-    """Return the columns' cross-products, in extended precision if any is fragile."""
-    cross = coordinates.T @ coordinates
-    if len(fragile):
-        precise = coordinates[:, fragile].astype(EXTENDED)
-        cross = cross.astype(EXTENDED)
-        cross[np.ix_(fragile, fragile)] = precise.T @ precise
-    return cross
 
 
 def find_dependence(

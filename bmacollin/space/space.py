@@ -87,6 +87,11 @@ class Space:
         return int(np.flatnonzero(self.size_weights > -np.inf)[-1])
 
     @cached_property
+    def has_gaps(self) -> bool:
+        """Whether some size below the largest has no weight."""
+        return bool(np.any(self.size_weights[: self.largest] == -np.inf))
+
+    @cached_property
     def limits(self) -> list[Limit]:
         """Every rule but the limit on size: heredity, collinearity, and the number of columns."""
         limits = [

@@ -1,51 +1,11 @@
-"""The true expectation, and the diagnostic."""
+"""The diagnostic."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import Oracle, collinear
-from scipy import integrate, special, stats
+from oracle import collinear
 
 import bmacollin as bc
-from bmacollin.study.wishart import Experiment
-
-
-def test_expect_matches_a_one_dimensional_integral():
-    # With one fixed predictor, the data enter only through a noncentral t statistic.
-    n, beta = 15, 0.5
-
-    def inclusion(t):
-        return special.expit(n / 2 * np.log1p(t**2 / (n - 2)) - np.log(n) / 2)
-
-    density = stats.nct(n - 2, beta * np.sqrt(n)).pdf
-    truth = integrate.quad(lambda t: inclusion(t) * density(t), -8, 25)[0]
-    s = bc.study.Scenarios([beta], [[1]], n)
-    outcome = bc.study.expect(s, 2**14, intercept=True, design="fixed")
-    assert outcome.inclusion[0, 0] == pytest.approx(truth, abs=1e-4)
-    assert 0 < outcome.inclusion_error[0, 0] < 1e-4
-
-
-@pytest.mark.parametrize("options", [{}, dict(prior=bc.ZellnerSiow(), intercept=True)])
-def test_expect_matches_a_long_simulation(options):
-    s = bc.study.thesis_grid(n=30)[::4001]
-    ours, long = bc.study.expect(s, **options), bc.study.simulate(s, 40_000, **options)
-    assert abs(ours.model_probability - long.model_probability).max() < 0.01
-    assert abs(ours.coef - long.coef).max() < 0.03
-
-
-@pytest.mark.parametrize("prior", [bc.AIC(), bc.EmpiricalBayes(), bc.ZellnerSiow()], ids=repr)
-def test_a_study_weighs_a_data_set_as_brute_force_does(prior):
-    s = bc.study.Scenarios([1, 0, -0.5], bc.study.correlation(0.8, 0.3, 0.5), n=20)
-    model_prior = bc.Dilution(bc.BetaBinomial(2, 1))
-    experiment, rng = Experiment(s, True, "random", prior, model_prior), np.random.default_rng(0)
-    t = experiment.draw(rng, (1, 1))
-    z = rng.normal(size=(20, 4))
-    cross = experiment.cross_products(s.beta, s.corr, t)[:, :, 0, 0]
-    rows = np.linalg.qr(z - z.mean(axis=0)).Q @ np.linalg.cholesky(cross).T
-    oracle = Oracle(list(rows.T[:3]), rows[:, 3], prior, model_prior)
-    result = experiment.analyse(s.beta, s.corr, t)
-    assert result.inclusion.ravel() == pytest.approx(oracle.inclusion)
-    assert result.coef.ravel() == pytest.approx(oracle.coef(None)[1:, 0])
 
 
 @pytest.mark.parametrize("priors", [{}, dict(prior=bc.BIC(), model_prior=bc.Uniform())])
@@ -112,3 +72,30 @@ def test_more_predictors_than_rows_under_the_default_priors():
     data = collinear(0, n=12, p=20)
     smallest = bc.diagnose(data.drop(columns="y")).terms["smallest effect"]
     assert (smallest > 0.5).all()
+
+
+@pytest.mark.parametrize("always", [(), "x3"])
+def test_effects_and_correlations_keep_their_signs_and_units(always):
+    data = collinear(0, n=60, p=4)
+    fit = bc.fit("y ~ .", data, always=always)
+    table = bc.diagnose(fit).terms
+    x = data.drop(columns="y")
+    sigma = np.sqrt(np.mean(fit.sample(50_000).sigma ** 2))
+    expected = fit.coef(None, conditional=True)["mean"][1:] * x.std() / sigma
+    assert list(table["effect if included"]) == pytest.approx(list(expected), rel=0.005)
+    assert expected.min() < 0 < expected.max()
+    for term, row in table.iterrows():
+        others = x.corr()[term].drop(term)
+        assert row["stand-ins"][0] == others.abs().idxmax()
+        assert row["correlation"] == pytest.approx(others[others.abs().idxmax()])
+
+
+def test_the_smallest_effect_allows_for_a_forced_twin():
+    x = collinear(1, n=50, p=4).drop(columns="y")
+    x["twin"] = x.x0 + 0.3 * x.x0.std() * np.random.default_rng(0).normal(size=50)
+    effect = bc.diagnose(x, always="twin").terms["smallest effect"].x0
+    responses = effect * (x.x0 / x.x0.std()).to_numpy() + np.random.default_rng(1).normal(
+        size=(200, 50)
+    )
+    found = [bc.fit("y ~ .", x.assign(y=y), always="twin").inclusion.x0 for y in responses]
+    assert np.mean(found) == pytest.approx(0.5, abs=0.07)

@@ -1,23 +1,22 @@
 """`bc.fit` against R's stored results and against brute force."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import PRIORS, Oracle, assert_same_posterior, brute, collinear
+from oracle import PRIORS, assert_same_posterior, brute, collinear
 from scipy import stats
 
 import bmacollin as bc
-from bmacollin.search import posterior, tree
-from bmacollin.search.lists import Shallow
+from bmacollin.search import posterior
 
-PEERS = json.loads((Path(__file__).parent / "data/peers.json").read_text())
+PEERS = json.loads((Path(__file__).parents[1] / "data/peers.json").read_text())
 NAMED = {
     "BIC": bc.BIC(),
     "AIC": bc.AIC(),
@@ -67,37 +66,11 @@ def test_agrees_with_brute_force(prior, seed):
     assert list(fit.log_score(new)) == pytest.approx(scores, abs=1e-4)
 
 
-@pytest.mark.parametrize("way", ["tree", "narrow tree", "by size"])
-@pytest.mark.parametrize("max_size", [None, 3])
-def test_factors_heredity_and_limits_by_every_route(way, max_size, monkeypatch):
-    route = Shallow if way == "by size" else tree.Tree
-    monkeypatch.setattr("bmacollin.regression.fitting.enumeration", route)
-    if way == "narrow tree":  # the paths that otherwise need millions of models
-        monkeypatch.setattr(tree, "WIDTH", 2)
-        monkeypatch.setattr(tree.Tree, "blocks", lambda self: list(self._split((), 4)))
-    data = collinear(5, n=40, p=3).assign(f=list("abcd") * 10, twin=lambda d: 2 * d.x2)
-    dummies = pd.get_dummies(data.f).to_numpy()[:, 1:]
-    blocks = [data.x0, dummies, data.x1, data.x2, data.twin, dummies * data[["x0"]].to_numpy()]
-    priors = bc.HyperG(), bc.Dilution(bc.BetaBinomial(1, 2), 0.7)
-    fit = bc.fit("y ~ x0 * f + x1 + x2 + twin", data, *priors, always="x1", max_size=max_size)
-
-    def allowed(m):
-        return m[2] and m[5] <= (m[0] and m[1]) and m.sum() - 1 <= (max_size or 9)
-
-    oracle = Oracle(blocks, data.y, *priors, allowed=allowed, forced=1, parents={5: [0, 1]})
-    assert fit.n_models == len(oracle.models)
-    assert fit.inclusion.to_numpy() == pytest.approx(oracle.inclusion, abs=1e-7)
-    assert fit.prior_inclusion.to_numpy() == pytest.approx(oracle.prior @ oracle.member)
-    assert_same_posterior(fit.coef(), oracle.coef())
-
-
 @pytest.mark.parametrize("model_prior", MODEL_PRIORS, ids=repr)
 def test_questions_about_terms_and_models(model_prior):
     data = collinear(1, p=6)
     fit = bc.fit("y ~ .", data, bc.GPrior(), model_prior, always="x5", max_size=4)
-    oracle = brute(
-        data, bc.GPrior(), model_prior, allowed=lambda m: m[5] and m.sum() <= 5, forced=1
-    )
+    oracle = brute(data, bc.GPrior(), model_prior, allowed=lambda m: m.sum() <= 5, forced=[5])
     m, p = oracle.member, oracle.p
     for event, holds in [
         (dict(any_of=["x1", "x2"]), m[:, 1] | m[:, 2]),
@@ -141,6 +114,7 @@ def test_rankings_cover_all_models_not_only_those_kept(monkeypatch):
     for by, values in expected.items():
         sign = -1 if "R²" in by else 1
         assert list(sign * fit.top(8, by=by)[by]) == pytest.approx(np.sort(values)[:8])
+    assert list(fit.top(8).probability) == pytest.approx(np.sort(oracle.p)[::-1][:8])
     assert fit.occam(50).n_models == np.sum(oracle.p >= oracle.p.max() / 50) > 3
 
 
@@ -228,3 +202,22 @@ def test_fitting_loads_no_plotting_library():
     code = "import sys, bmacollin as bc; bc.fit('y ~ .', bc.datasets.load('hald')).summary(); "
     code += "sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_density_is_the_oracles_and_integrates_to_inclusion():
+    data = collinear(0, p=3).assign(y=lambda d: 40 * d.y)
+    fit = bc.fit("y ~ .", data, bc.GPrior())
+    oracle = brute(data, bc.GPrior(), bc.BetaBinomial())
+    curve = fit.density("x2", 400)
+    w, location, scale, df = oracle.mixture(np.eye(3)[2], given=2)
+    heights = stats.t.pdf(curve.index.to_numpy()[:, None], df, location, scale) @ w
+    assert list(curve) == pytest.approx(oracle.inclusion[2] * heights, rel=1e-4)
+    assert np.trapezoid(curve, curve.index) == pytest.approx(0.998 * fit.inclusion.x2, rel=1e-3)
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+@pytest.mark.parametrize("search", ["enumerate", "mcmc"])
+def test_a_fit_can_be_pickled(prior, search):
+    fit = bc.fit("y ~ .", collinear(0, p=3), prior, search=search)
+    text = fit.summary()
+    assert pickle.loads(pickle.dumps(fit)).summary() == text

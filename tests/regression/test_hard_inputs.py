@@ -89,7 +89,7 @@ def test_degenerate_fits_answer_everything(make):
     data = collinear(0, p=3, signal=0)
     fit = make(data)
     assert np.isfinite(
-        pd.concat([fit.coef(), fit.predict(data), fit.predict(data, 0.5, "mean")])
+        pd.concat([fit.coef(), fit.predict(data), fit.predict(data, 0.5, "mean")], join="inner")
     ).all(axis=None)
     assert np.isfinite(fit.sample(5)).all(axis=None) and np.isfinite(fit.log_score(data)).all()
     assert fit.size_distribution().sum().to_numpy() == pytest.approx(1)

@@ -1,0 +1,75 @@
+"""Lay out a heading, tables and notes as text and as HTML."""
+
+from html import escape
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+
+from bmacollin.regression.evidence import significant
+
+FORMATS = {"prior": ".3f", "inclusion": ".3f", "error": ".2g", "rhat": ".3f", "probability": ".3g"}
+
+
+class Summary(str):
+    """Text that shows as tables in Jupyter."""
+
+    html: str
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+def show_factor(row: pd.Series) -> str:
+    """Write a Bayes factor, also if it is a bound, or too large for a float."""
+    exponent = row["log Bayes factor"] / np.log(10)
+    if np.isfinite(exponent) and abs(exponent) > 300:
+        return f"{10 ** (exponent % 1):.2f}e{int(exponent // 1):+d}"
+    return f"{row.get('bound', '')} {row['Bayes factor']:.4g}".strip()
+
+
+def _shown(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn numbers into text. Estimates from a sample keep only the digits that are known."""
+    text = {}
+    for name in frame.select_dtypes("number"):
+        values = list(frame[name])
+        form = FORMATS.get(name, ".4g")
+        if "error" in frame and name in (
+            "inclusion",
+            "probability",
+            "mean",
+            "sd",
+            "lower",
+            "upper",
+        ):
+            values = list(map(significant, values, frame["error"]))
+            form = ".4g" if name != "inclusion" else form
+        text[name] = [format(value + 0.0, form) for value in values]
+    if "error" in frame and "inclusion" in frame:
+        text["inclusion"] = [
+            value[:-1] if error >= 0.01 else value
+            for value, error in zip(text["inclusion"], frame["error"], strict=True)
+        ]
+    return frame.assign(**text).replace("nan", "")
+
+
+def lay_out(heading: list[str], tables: dict[str, pd.DataFrame], notes: list[str]) -> Summary:
+    """Return a summary. The first line of the heading is its title."""
+    text = [heading[0], *(fill(line, 100) for line in heading[1:])]
+    lines = "<br>".join(map(escape, heading[1:]))
+    html = [f"<p><b>{escape(heading[0])}</b><br>{lines}</p>"]
+    for title, table in tables.items():
+        shown = _shown(table).rename_axis(None)
+        text += ["", title, shown.to_string()]
+        with pd.option_context("display.max_colwidth", None):
+            html += [f"<p><b>{escape(title)}</b></p>", shown.to_html(border=0)]
+    if notes:
+        text += ["", "Notes", *(fill(f"- {note}", 100, subsequent_indent="  ") for note in notes)]
+        items = "".join(f"<li>{escape(note)}</li>" for note in notes)
+        html.append(f"<p><b>Notes</b></p><ul>{items}</ul>")
+    summary = Summary("\n".join(text))
+    summary.html = f'<div class="mathjax_ignore tex2jax_ignore">{"".join(html)}</div>'
+    return summary
