@@ -2,12 +2,13 @@ PYTHON ?= python3
 
 # In the environment that environment.yml builds, use it. Anywhere else, build .venv.
 ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/bin/bmacollin)),)
-PY := "$(CONDA_PREFIX)/bin/python"
+BIN := "$(CONDA_PREFIX)/bin"
 ENV :=
 else
-PY := .venv/bin/python
+BIN := .venv/bin
 ENV := .venv/installed
 endif
+PY := $(BIN)/python
 
 # PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
 export PARAMS OUT
@@ -29,10 +30,11 @@ html: $(ENV)  ## Render the notebooks as linked pages, into html/
 test: $(ENV)  ## Run the tests
 	$(PY) -m pytest -q
 
-lint: $(ENV)  ## Check style and types
+lint: $(ENV)  ## Check style, types and the direction of imports
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 bench: $(ENV)  ## Time the public calls, beside R and its packages where they are installed
 	$(PY) -m benchmarks
