@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
+import bmacollin as bc
 from bmacollin.compendium import groups
 
 GROUP = np.array(["SS", "DD", "SS"])
@@ -27,3 +28,15 @@ def test_agreement_puts_x_across_and_y_up():
     assert fig.axes[0].get_title() == "SS: 2 cases"
     top_left = fig.axes[0].collections[0].get_array()[-1, 0]
     assert top_left == 2
+
+
+def test_empty_groups_still_plot():
+    outcome = bc.study.approximate(bc.study.thesis_grid(betas=[1], correlations=[0], r23_points=1))
+    left, right = plt.subplots(1, 2)[1]
+    groups.boxes(left, groups.split(outcome.margin, outcome.group), "margin")
+    groups.densities(right, outcome.bias[:, 0], outcome.group, "bias", 1)
+    figure = groups.agreement(outcome.margin, outcome.margin, outcome.group, "x", "y")
+    for drawn in (left.figure, figure, groups.histograms(outcome, "DD")):
+        drawn.draw_without_rendering()
+    assert figure.axes[3].get_title() == "DD: 0 cases"
+    plt.close("all")

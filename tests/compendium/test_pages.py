@@ -4,6 +4,8 @@ import re
 
 from tiny import write_notebook
 
+from bmacollin.cli import main
+from bmacollin.compendium.files import HOME
 from bmacollin.compendium.pages import write_book
 
 
@@ -16,3 +18,13 @@ def test_each_page_links_back_and_onward(tmp_path):
             "<nav>.*?</nav>", (tmp_path / f"html/{name}.html").read_text("utf-8")
         )
         assert re.findall(r'href="(\w+)\.html', navigation[0]) == links.split()
+
+
+def test_the_pages_link_up_and_hold_no_raw_mathematics(tmp_path):
+    assert main(["html", str(HOME), "--out", str(tmp_path)]) == 0
+    pages = {path.name: path.read_text("utf-8") for path in tmp_path.glob("*.html")}
+    assert set(re.findall(r'href="(\w+\.html)', pages["index.html"])) == set(pages) - {"index.html"}
+    for text in pages.values():
+        assert all(link in pages for link in re.findall(r'href="(?!data:|#|http)([^"#]+)', text))
+        assert "$" not in re.sub(r"(?s)<(pre|code).*?</\1>", "", text)
+    assert "<math" in pages["02_formulas.html"]

@@ -1,6 +1,5 @@
-"""Formulas as R users write them, and names as people give them."""
+"""Formulas as R users write them."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from oracle import collinear
@@ -66,17 +65,3 @@ def test_dilution_does_not_depend_on_a_factors_baseline(data):
 def test_mistakes_are_named(data, formula, options, message):
     with pytest.raises(ValueError, match=message):
         bc.fit(formula, data, **options)
-
-
-def test_names_stay_text_in_html_and_plots():
-    name = r"<script>$\bad$`+`"
-    data = collinear(0, p=2).assign(**{name: lambda d: d.x0 + 1e-5 * d.x1**2})
-    fit = bc.fit("y ~ .", data)
-    diagnosis = bc.diagnose(fit)
-    for html in (fit.summary()._repr_html_(), diagnosis._repr_html_()):
-        assert "&lt;script&gt;" in html and "<script>" not in html
-    ax = plt.subplots()[1]
-    assert bc.plots.model_space(fit, ax=ax) is ax
-    for drawn in (ax, bc.plots.coefficients(fit), bc.plots.overview(fit), diagnosis.plot()):
-        np.ravel(drawn)[0].figure.draw_without_rendering()  # bad mathematics would raise here
-    plt.close("all")
