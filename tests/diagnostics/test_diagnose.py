@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import collinear
+from oracle import brute, collinear
 
 import bmacollin as bc
 
@@ -57,8 +57,9 @@ def test_exact_twins_are_never_kept_alone():
     assert np.isinf(table[["VIF", "smallest effect"]]).all(axis=1).tolist() == [True, False, True]
 
 
-def test_recovery_matches_the_study_of_the_same_truth():
-    data = collinear(2, n=40, p=6)
+@pytest.mark.parametrize(("p", "signal"), [(6, 0.7), (3, 0.3)])
+def test_recovery_matches_the_study_of_the_same_truth(p, signal):
+    data = collinear(2, n=40, p=p, signal=signal)
     fit = bc.fit("y ~ .", data, bc.BIC(), bc.Uniform())
     best, x = fit.select("hpm"), data.drop(columns="y")
     sigma = np.sqrt((best.fitted().residual ** 2).sum() / (39 - best.inclusion.sum()))
@@ -99,3 +100,29 @@ def test_the_smallest_effect_allows_for_a_forced_twin():
     )
     found = [bc.fit("y ~ .", x.assign(y=y), always="twin").inclusion.x0 for y in responses]
     assert np.mean(found) == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_doubtful_sign_is_given_with_its_shares():
+    data = collinear(13, p=4)
+    priors = bc.GPrior(), bc.Bernoulli(0.8)
+    oracle = brute(data, *priors)
+    positive = oracle.p @ (oracle.field("estimate")[:, 3] > 0) / oracle.inclusion[3]
+    found = bc.diagnose(bc.fit("y ~ .", data, *priors)).findings
+    (message,) = found.message[found.kind == "sign"]
+    assert (
+        f"positive in {positive:.0%} of those models and negative in {1 - positive:.0%}" in message
+    )
+
+
+def test_a_factor_gets_fox_and_monettes_gvif():
+    x = collinear(0, n=60, p=3).drop(columns="y")
+    x["f"] = pd.qcut(x.x0, 3, labels=list("abc"))
+    r = pd.get_dummies(x, drop_first=True).corr().to_numpy()
+    gvif = np.linalg.det(r[:3, :3]) * np.linalg.det(r[3:, 3:]) / np.linalg.det(r)
+    assert bc.diagnose(x).terms.VIF.f == pytest.approx(gvif)
+
+
+def test_correlations_that_chance_explains_make_no_stand_in():
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 12))).add_prefix("x")
+    assert abs(np.triu(x.corr(), 1)).max() > 0.8
+    assert "stand-in" not in dict(kinds(x))
