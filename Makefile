@@ -39,8 +39,8 @@ lint: $(ENV)  ## Check style, types and the direction of imports
 bench: $(ENV)  ## Time the public calls, beside R and its packages where they are installed
 	$(PY) -m benchmarks
 
-accuracy: $(ENV)  ## Measure the error of intervals, the sampler, expect and the diagnostic (slow)
-	$(PY) -m benchmarks accuracy
+accuracy: $(ENV)  ## Measure the error of intervals, the sampler, credible sets, expect and the diagnostic (slow)
+	$(PY) -m benchmarks accuracy hard sets
 
 baseline: $(ENV)  ## Store our numbers afresh, over 100 seeds, after a deliberate change
 	$(PY) tests/make_baseline.py

@@ -1,6 +1,6 @@
 """Run every benchmark, or those named: `python -m benchmarks study`.
 
-`accuracy` is not about speed and runs only when named.
+`accuracy`, `hard` and `sets` are not about speed, and run only when named.
 """
 
 import importlib
@@ -11,8 +11,8 @@ import sys
 from benchmarks.timing import absent
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-for name in sys.argv[1:] or ["study", "fit", "large", "interfaces"]:
+for name in sys.argv[1:] or ["study", "fit", "large", "shapes", "interfaces"]:
     module = importlib.import_module(f"benchmarks.{name}")
-    print(f"\n{module.__doc__}")
+    print(f"\n{module.__doc__.splitlines()[0]}")
     module.run()
 print(f"\nPeers that were absent: {', '.join(sorted(absent)) or 'none'}")

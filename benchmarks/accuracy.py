@@ -1,17 +1,15 @@
 """How accurate the approximate parts are, on random problems. Set SEED for others."""
 
-import os
 from itertools import product
 from unittest.mock import patch
 
 import numpy as np
 
 import bmacollin as bc
-from benchmarks.designs import FAMILIES, predictors, problem
+from benchmarks.designs import FAMILIES, SEED, predictors, problem
 from benchmarks.timing import show
 from bmacollin.regression.mixture import Mixture
 
-SEED = int(os.environ.get("SEED", "2027"))
 PRIORS = [
     (bc.ZellnerSiow(), bc.BetaBinomial()),
     (bc.BIC(), bc.Uniform()),
@@ -25,8 +23,9 @@ def intervals():
     for i, (family, (prior, model_prior)) in enumerate(product(FAMILIES[1:5], PRIORS)):
         data = problem(family, [30, 60, 200][i // 4], 18, [SEED, i], effects=i % 5)
         fit, whole = (bc.fit("y ~ .", data, prior, model_prior) for _ in range(2))
-        with patch("bmacollin.search.posterior.RESERVOIR", 2**18):
-            whole._detailed = whole._brief = Mixture(whole._posterior, 2**21, cover_rare=True)
+        with patch.multiple("bmacollin.search.posterior", RESERVOIR=2**18, REFIT_SECONDS=100):
+            mixture = Mixture(whole.posterior, 2**21, cover_rare=True)
+        whole.coefficients.mixture = whole._predictions.brief = mixture
         new = data[:8] * np.c_[[1, 1, 1, 1, 1, 3, -3, 1]]
         new.iloc[-1] *= np.resize([1, -1], 19)  # a row that defies the correlations
         for j, call in enumerate(

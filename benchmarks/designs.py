@@ -1,8 +1,11 @@
 """Random regression problems."""
 
+import os
+
 import numpy as np
 import pandas as pd
 
+SEED = int(os.environ.get("SEED", "2027"))
 FAMILIES = ["independent", "equicorrelated", "autoregressive", "blocks", "latent", "twins", "sum"]
 
 

@@ -74,5 +74,17 @@ sampler <- function(peer, runs = 12, steps = 200000) {
   spent / runs * mean(apply(inclusion, 1, var))
 }
 
+# Writes SuSiE's 95% credible sets, with its defaults, for the data sets in a folder.
+susie <- function(folder) {
+  shapes <- read.table(file.path(folder, "shapes.txt"))
+  for (i in seq_len(nrow(shapes))) {
+    name <- file.path(folder, i - 1)
+    data <- matrix(readBin(paste0(name, ".bin"), "double", prod(shapes[i, ])), shapes[i, 1])
+    sets <- susieR::susie(data[, -ncol(data)], data[, ncol(data)])$sets$cs
+    writeLines(vapply(sets, function(set) paste(set - 1, collapse = " "), ""), paste0(name, ".sets"))
+  }
+  nrow(shapes)
+}
+
 result <- do.call(args[1], lapply(args[-1], type.convert, as.is = TRUE))
 cat("\n", format(result, digits = 6), "\n")

@@ -1,5 +1,7 @@
 """Blocks of work, handed to joblib, with a progress bar."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import TypeVar
@@ -17,8 +19,13 @@ Result = TypeVar("Result")
 
 
 def progress(label: str, total: int) -> tqdm:
-    """Return a progress bar that shows only once the work has taken over a second."""
-    return tqdm(desc=label, total=total, delay=1.5, mininterval=0.5, leave=False, unit="")
+    """Return a progress bar that shows once the work has taken over a second, if anyone looks.
+
+    That is in a terminal or in Jupyter, and not in a log, nor in a notebook run by `reproduce`.
+    """
+    in_jupyter = "ipykernel" in sys.modules and "BMACOLLIN_STAGE" not in os.environ
+    watched = in_jupyter or (sys.stderr is not None and sys.stderr.isatty())
+    return tqdm(desc=label, total=total, delay=1.5, leave=False, unit="", disable=not watched)
 
 
 def check_jobs(jobs: object) -> None:

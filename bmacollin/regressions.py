@@ -18,6 +18,7 @@ from bmacollin.models import Models
 
 EXTENDED = np.longdouble  # on Windows and on Apple's processors it is no better than a double
 WIDE = 8  # so many shared columns are worth regressing out once
+SMALL = 4  # with so few columns, einsum along the models is quicker than matmul
 LARGE = 28  # with so many columns, LAPACK on one model at a time is quicker
 MOST_SPLITS = 5  # wide terms whose presence sorts the models into groups
 IN_CACHE = 2**19  # matrix entries factorised at once
@@ -72,12 +73,24 @@ class Solved:
         k = len(self.root)
         if _is_large(k, self.root):
             return np.array([lapack.dtrtri(root.T)[0] for root in self.root[:, :k].T])
-        return np.ascontiguousarray(np.moveaxis(invert(self.root), -1, 0))
+        inverse = np.moveaxis(invert(self.root), -1, 0)
+        return inverse if k <= SMALL else np.ascontiguousarray(inverse)
 
     @cached_property
     def estimate(self) -> Floats:
         """The coefficients for the last response, shaped (models, k)."""
         return np.einsum("bic,cb->bi", self.inverse_root, self.root[:, -1])
+
+    def square(self, of_estimate: Floats, of_inverse: Floats) -> Floats:
+        """Return multiples of each estimate's outer product, plus multiples of the inverse."""
+        root = self.inverse_root
+        if len(self.root) <= SMALL:
+            inverse = np.einsum("bic,bjc->bij", root, root)
+        else:
+            inverse = root @ np.ascontiguousarray(root.mT)
+        inverse *= of_inverse[:, None, None]
+        inverse += self.estimate[:, None] * (self.estimate * of_estimate[:, None])[..., None]
+        return inverse
 
     def whiten(self, vectors: Floats) -> Floats:
         """Return ``W' v`` for each column v of `vectors`, shaped (models, k, vectors)."""

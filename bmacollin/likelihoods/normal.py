@@ -179,9 +179,9 @@ class NormalFits(Fits):
     def _estimates(self) -> coo_array:
         """The (columns, models) estimates, apart from the shared ones."""
         parts = self.group.parts
-        values = np.concatenate([part.estimate.ravel() for part in parts])
-        columns = np.concatenate([part.columns.T.ravel() for part in parts])
-        models = np.concatenate([part.rows.repeat(len(part.columns)) for part in parts])
+        values = np.concatenate([part.estimate.T.ravel() for part in parts])
+        columns = np.concatenate([part.columns.ravel() for part in parts])
+        models = np.concatenate([np.tile(part.rows, len(part.columns)) for part in parts])
         shape = len(self.likelihood.cross) - 1, len(self.rows)
         return coo_array((values, (columns, models)), shape)
 
@@ -202,12 +202,8 @@ class NormalFits(Fits):
         count = len(self.likelihood.cross) - 1
         square = np.zeros((count, count), self.likelihood.cross.dtype)
         for part in self.group.parts:
-            estimate = part.estimate * np.sqrt(of_estimate[part.rows, None])
-            root = part.inverse_root * np.sqrt(of_inverse[part.rows, None, None])
-            root = np.concatenate([root, estimate[..., None]], axis=2)
-            columns = part.columns.T
-            places = columns[:, :, None] * count + columns[:, None, :]
-            products = root @ np.ascontiguousarray(root.mT)
+            products = part.square(of_estimate[part.rows], of_inverse[part.rows]).T
+            places = part.columns[:, None] * count + part.columns
             np.add.at(square.reshape(-1), places.ravel(), products.ravel())
         shared = self.group.shared
         if len(shared.columns):

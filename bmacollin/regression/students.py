@@ -60,9 +60,9 @@ class Students(NamedTuple):
 
     def above(self, x: float) -> Floats:
         """Return each mixture's probability of exceeding x."""
-        return 1 - self._distribution(np.full(len(self.location), x), _tables(self.df))[0]
+        return 1 - self.distribution(np.full(len(self.location), x), _tables(self.df))[0]
 
-    def _distribution(self, x: Floats, tables: "_Tables") -> tuple[Floats, Floats]:
+    def distribution(self, x: Floats, tables: "Tables") -> tuple[Floats, Floats]:
         """Return each mixture's distribution function and density at its x."""
         z = (x[:, None] - self.location) / self.scale
         squeeze = 1 / (1 + abs(z))
@@ -90,7 +90,7 @@ class Students(NamedTuple):
                 break
             here = x[moving]
             mixtures = self if moving.all() else self.rows(moving)
-            mass, density = mixtures._distribution(here, tables)
+            mass, density = mixtures.distribution(here, tables)
             excess = mass - q[moving]
             low[moving] = np.where(excess < 0, here, low[moving])
             high[moving] = np.where(excess < 0, high[moving], here)
@@ -114,7 +114,7 @@ class Students(NamedTuple):
         return ends
 
 
-class _Tables(NamedTuple):
+class Tables(NamedTuple):
     """The distribution functions of some components, end to end."""
 
     values: Floats
@@ -122,10 +122,10 @@ class _Tables(NamedTuple):
     start: np.ndarray  # of each component's table
 
 
-def _tables(df: Floats) -> _Tables:
+def _tables(df: Floats) -> Tables:
     dfs, kind = np.unique(df, return_inverse=True)
     values = np.concatenate([_student(each) for each in dfs])
-    return _Tables(values, np.diff(values), kind * (CELLS + 2))
+    return Tables(values, np.diff(values), kind * (CELLS + 2))
 
 
 @lru_cache(maxsize=256)

@@ -84,6 +84,9 @@ def joint_inclusion(design: Design, posterior: Posterior) -> pd.DataFrame:
     """Return `Fit.joint_inclusion`."""
 
     def pairs(models: Models, probability: Floats) -> Floats:
+        counted = np.flatnonzero(probability > 1e-20)
+        models = models[counted]
+        probability = probability[counted]
         if models.terms > 64:
             return (models.sparse.T @ (models.sparse * probability[:, None])).toarray()
         root: Floats = np.sqrt(probability)[:, None] * models.dense()

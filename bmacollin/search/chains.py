@@ -31,6 +31,15 @@ class Block(NamedTuple):
     columns: Ints
 
 
+class State(NamedTuple):
+    """Some models, with what it takes to score them."""
+
+    holds: Bools
+    residual: Floats
+    columns: Ints
+    log_det: Floats
+
+
 class Landscape:
     """What chains walk over. Very wide terms move only by jumps, and are regressed out at once.
 
@@ -57,6 +66,15 @@ class Landscape:
         sizes = np.arange(space.terms + 2)
         self.size_weights = np.interp(sizes, allowed, space.size_weights[allowed])
         self.given = lru_cache(maxsize=None)(self._given)
+
+    def score(self, state: State) -> Batch:
+        """Score models as the chains see them."""
+        models = Models.from_dense(state.holds)
+        log_prior = self.size_weights[models.sizes] + self.space.model_prior.power * state.log_det
+        if self.space.term_weights.any():
+            log_prior += state.holds @ self.space.term_weights
+        scores = self.likelihood.score(state.residual[None, None], state.columns)
+        return Batch.scored(models, scores, log_prior)
 
     def _given(self, outer: tuple[int, ...]) -> tuple[Floats, float]:
         """Return the inner cross-products after regressing out outer terms, and their log det."""
@@ -145,15 +163,15 @@ class Chains:
         if pivot.min() < -FRAGILE:
             self.stale_at = 0
 
+    def state(self) -> State:
+        """Return a copy of where the chains are."""
+        return State(
+            self.holds.copy(), self.with_y[:, -1].copy(), self.columns, self.log_det.copy()
+        )
+
     def current(self) -> Batch:
         """Score the chains' own models."""
-        models = Models.from_dense(self.holds)
-        scores = self.landscape.likelihood.score(
-            self.with_y[None, None, :, -1].copy(), self.columns
-        )
-        log_prior = self.landscape.size_weights[self.size] + self.holds @ self.space.term_weights
-        log_prior += self.space.model_prior.power * self.log_det
-        return Batch.scored(models, scores, log_prior)
+        return self.landscape.score(self.state())
 
     def neighbours(self) -> Neighbours:
         """Score every model that is one flip away."""
@@ -215,3 +233,15 @@ class Chains:
         self.holds[at] ^= moves
         if self.used >= self.stale_at:
             self.reset(self.holds)
+
+    def move_to(self, holds: Bools) -> None:
+        """Put the chains on other admissible models, by flips if they are few."""
+        differ = self.holds ^ holds
+        flips = differ.sum(axis=1)
+        if flips.max() >= holds.sum(axis=1).max() or differ[:, self.landscape.outer].any():
+            self.reset(holds)
+            return
+        # Dropping before adding, the models on the way are not singular either.
+        order = np.argsort(-(differ.view(np.int8) + (differ & self.holds)), kind="stable")
+        for i in range(flips.max()):
+            self.flip(order[:, i], i < flips)

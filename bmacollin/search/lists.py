@@ -23,7 +23,9 @@ def fit_models(
     admissible = np.flatnonzero(log_prior > -np.inf)
     for fits in likelihood.fit(models if len(admissible) == len(models) else models[admissible]):
         fits.rows = admissible[fits.rows]
-        yield fits, Batch.scored(models[fits.rows], fits.scores, log_prior[fits.rows])
+        in_order = np.array_equal(fits.rows, np.arange(len(models)))  # keeps their sparse form
+        fitted = models if in_order else models[fits.rows]
+        yield fits, Batch.scored(fitted, fits.scores, log_prior[fits.rows])
 
 
 def log_posteriors(space: Space, likelihood: Likelihood, models: Models) -> Floats:

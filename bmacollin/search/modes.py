@@ -7,6 +7,7 @@ found without the response. Climbing from each one shows whether it leads to a p
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import betaincc
 
 from bmacollin._common import Bools, Floats
@@ -19,6 +20,8 @@ DEPTH = 12  # a peak lower than the highest by more than this, in log posterior,
 TEAM = 6  # the most columns in a team
 TRIED = 24  # teams to climb from, beside each model
 MOST_PEAKS = 24
+RIDGE = 1e-10
+REWEIGHTINGS = 12
 
 
 class Peaks(NamedTuple):
@@ -29,8 +32,7 @@ class Peaks(NamedTuple):
 
     def jumps(self) -> Bools:
         """Return the sets of terms whose flipping leads from the highest peak to another."""
-        differences = self.holds[1:] ^ self.holds[0]
-        return differences[differences.sum(axis=1) > 2]  # tempering alone swaps twins
+        return self.holds[1:] ^ self.holds[0]
 
 
 def find_teams(landscape: Landscape) -> Bools:
@@ -80,25 +82,25 @@ def climb(landscape: Landscape, holds: Bools, pinned: Bools | None = None) -> Pe
     return Peaks(chains.holds, chains.current().log_posterior)
 
 
-def _highest(*found: Peaks) -> Peaks:
-    """Return the distinct peaks that are high enough. If too many, those found first."""
+def _highest(landscape: Landscape, *found: Peaks) -> Peaks:
+    """Return the peaks that are high enough, leaving out those that others lead to anyway."""
     holds = np.vstack([peaks.holds for peaks in found])
     height = np.concatenate([peaks.height for peaks in found])
-    kept = [int(height.argmax())]
-    for i in np.argsort(-height, kind="stable"):
-        apart = np.sum(holds[kept] ^ holds[i], axis=1).min() > 2
-        if apart and height[i] > height[kept[0]] - DEPTH:
+    order = np.argsort(-height, kind="stable")
+    kept = [order[0]]
+    for i in order[height[order] > height.max() - DEPTH]:
+        added = np.sum(holds[i] & ~holds[kept], axis=1)
+        dropped = np.sum(~holds[i] & holds[kept], axis=1)
+        # Tempering alone swaps one term for another.
+        near = (np.maximum(added, dropped) <= landscape.is_exact).any()
+        # The jumps to the peaks before it lead to any mixture of them.
+        changed = holds[i] ^ holds[kept[0]]
+        jumps = holds[kept] ^ holds[kept[0]]
+        parts = jumps[~(jumps & ~changed).any(axis=1)]
+        mixture = np.array_equal(parts.sum(axis=0), changed)
+        if not (near or mixture) and len(kept) < MOST_PEAKS:
             kept.append(i)
-    # A peak that is a mixture of those before it can be reached by their jumps, or by flips.
-    novel = [kept[0]]
-    for i in kept[1:]:
-        if (
-            np.sum(holds[i] & ~holds[novel].any(axis=0)) > 0
-            or np.sum(holds[kept[0]] & ~holds[i]) > 1
-        ):
-            novel.append(i)
-    novel = novel[:MOST_PEAKS]
-    return Peaks(holds[novel], height[novel])
+    return Peaks(holds[kept], height[kept])
 
 
 def _from_teams(landscape: Landscape, teams: Bools, base: Bools) -> list[Peaks]:
@@ -117,24 +119,58 @@ def _from_teams(landscape: Landscape, teams: Bools, base: Bools) -> list[Peaks]:
     return [climb(landscape, base | teams, teams)] if len(teams) else []
 
 
-def _from_afar(landscape: Landscape) -> list[Peaks]:
-    """Climb down from the full model, if there is one: it holds every team."""
+def _from_afar(landscape: Landscape) -> Peaks:
+    """Climb from the terms that matter most when all are fitted together, with a little ridge.
+
+    That fit holds every team, and every part of a truth with many terms. If columns outnumber
+    rows, it is repeated with each column's ridge set by its last coefficient, which drives most
+    of them to zero (Gorodnitsky and Rao 1997).
+    """
     space = landscape.space
-    full = np.ones((1, space.terms), bool)
-    if heights(landscape, full)[0] == -np.inf:
-        return []
-    return [climb(landscape, full)]
+    cross = landscape.likelihood.cross.astype(float)
+    gram = cross[:-1, :-1]
+    if len(gram) <= space.max_columns:
+        inverse = np.linalg.inv(gram + RIDGE * np.diag(np.diagonal(gram)))
+        strength = abs(inverse @ cross[-1, :-1]) / np.sqrt(abs(np.diagonal(inverse)))
+    else:
+        root, order, rank, _ = lapack.dpstrf(cross)
+        rows = np.triu(root[:rank])[:, np.argsort(order)]
+        x = rows[:, :-1]
+        strength = np.ones(len(gram))
+        for _ in range(REWEIGHTINGS):
+            kernel = (x * strength) @ x.T
+            kernel += 1e-3 * np.trace(kernel) / rank * np.eye(rank)
+            strength = abs(strength * (np.linalg.solve(kernel, rows[:, -1]) @ x))
+            strength = strength / max(strength.max(), 1e-300) + 1e-9
+    ranked = space.owner[np.argsort(-strength, kind="stable")]
+    lengths = np.unique(np.geomspace(1, min(len(ranked), max(space.max_columns, 1)), 24).round())
+    nested = [space.with_parents(ranked[: int(length)]) for length in lengths]
+    holds = Models.from_lists([[], *nested], space.terms).dense()
+    height = heights(landscape, holds)
+    starts = [0, *np.argsort(-height)[:2]]
+    if len(gram) > space.max_columns:  # there, a model that is too large is the safer start
+        starts += np.searchsorted(lengths, np.array([0.3, 0.5]) * space.max_columns).tolist()
+    return climb(landscape, holds[[i for i in starts if i == 0 or height[i] > -np.inf]])
 
 
 def explore(landscape: Landscape, teams: Bools, reached: Peaks, known: Peaks | None) -> Peaks:
     """Add to the peaks that chains have `reached` those that the teams lead to."""
+    if known is not None:
+        peaks = _highest(landscape, known, reached)
+        return (
+            _follow(landscape, teams, peaks) if peaks.height[0] > known.height[0] + 1e-6 else peaks
+        )
     nothing = np.zeros(landscape.space.terms, bool)
-    if known is None:
-        peaks = _highest(reached, *_from_afar(landscape), *_from_teams(landscape, teams, nothing))
-    else:
-        peaks = _highest(known, reached)
-    record = -np.inf if known is None else known.height[0]
-    while peaks.height[0] > record + 1e-6:  # the next team may show only once this one is in
+    peaks = _follow(
+        landscape, teams, _highest(landscape, reached, *_from_teams(landscape, teams, nothing))
+    )
+    return explore(landscape, teams, _from_afar(landscape), peaks)
+
+
+def _follow(landscape: Landscape, teams: Bools, peaks: Peaks) -> Peaks:
+    """Try the teams beside the highest peak. One may show only once another is in."""
+    record = -np.inf
+    while peaks.height[0] > record + 1e-6:
         record = peaks.height[0]
-        peaks = _highest(peaks, *_from_teams(landscape, teams, peaks.holds[0]))
+        peaks = _highest(landscape, peaks, *_from_teams(landscape, teams, peaks.holds[0]))
     return peaks

@@ -18,12 +18,14 @@ import numpy as np
 from bmacollin._common import Bools, Floats
 from bmacollin.models import Models
 from bmacollin.search.batch import Batch
-from bmacollin.search.chains import Chains, Landscape
+from bmacollin.search.chains import Chains, Landscape, State
 from bmacollin.search.lists import fit_models
 
 TEMPERING = 0.1
 STAY = 0.01  # a small rate of staying put, so that no chain is periodic
-CYCLE = 16  # flips between jumps
+CYCLE = 64  # flips between jumps
+URGENT_CYCLE = 4  # and while they are often accepted
+OFTEN = 0.1
 PROPOSAL = 8  # flips in a proposal, where the landscape is approximate
 
 
@@ -52,9 +54,13 @@ class Mover:
     Attributes
     ----------
     pace : array
-        A factor for each term's rate of flipping.
+        A factor for each term's rate of flipping. A jump has that of its slowest term.
     jumps : array of bool
         Sets of terms, one a row, that may be flipped together.
+    acceptance : float
+        The share of recent jumps that were accepted.
+    urgent : bool
+        Whether flips alone have left the chains stuck.
     """
 
     def __init__(self, landscape: Landscape, count: int, rng: np.random.Generator) -> None:
@@ -64,6 +70,9 @@ class Mover:
         self.chains = Chains(landscape, np.zeros((count, space.terms), bool))
         self.pace = np.ones(space.terms)
         self.jumps = np.zeros((0, space.terms), bool)
+        self.acceptance = 1.0
+        self.waited = 0  # flips since the last jump
+        self.urgent = False
         self._known: dict[bytes, tuple[float, float, float]] = {}
         # A random walk starts the chains far apart, but clear of the nearly saturated models.
         roomy = len(space.owner) <= space.max_columns
@@ -94,37 +103,60 @@ class Mover:
 
     def run(self, steps: int) -> Stretch:
         """Take about so many steps."""
+        if not self.landscape.is_exact:
+            return self._run_corrected(steps)
+        inside = np.zeros(self.chains.holds.shape)
+        outside = np.zeros(self.chains.holds.shape)
+        states = []
+        weights = []
+        for _ in range(steps):
+            self._jump_if_due(1)
+            holds = self.chains.holds
+            rates = self._rates()
+            states.append(self.chains.state())
+            weights.append(1 / rates.total)
+            share = weights[-1][:, None] / (1 + rates.odds)
+            inside += np.maximum(holds, rates.odds * ~holds) * share
+            outside += np.maximum(~holds, rates.odds * holds) * share
+            self._flip(rates)
+        visits = self.landscape.score(State(*map(np.concatenate, zip(*states, strict=True))))
+        return Stretch(inside, outside, replace(visits, log_weight=np.log(np.concatenate(weights))))
+
+    def _run_corrected(self, steps: int) -> Stretch:
+        """Only the ends of proposals count, as only they are scored exactly."""
         inside = np.zeros(self.chains.holds.shape)
         outside = np.zeros(self.chains.holds.shape)
         visits = []
-        exact = self.landscape.is_exact
-        cycle = max(CYCLE, int(self.chains.columns.mean()) // 2) if exact else PROPOSAL
-        for step in range(0, steps, 1 if exact else PROPOSAL):
-            if step % cycle == 0 and len(self.jumps):
-                self._jump()
-            if not exact:
-                self._propose()
+        for _ in range(0, steps, PROPOSAL):
+            self._jump_if_due(PROPOSAL)
+            self._propose()
             holds = self.chains.holds
-            rates = self._rates()
-            visit = self.chains.current() if exact else self.score(holds)
-            weight = (visit.log_posterior > -np.inf) / rates.total
-            with np.errstate(divide="ignore"):
-                visits.append(replace(visit, log_weight=np.log(weight)))
-            odds = rates.odds * exact
-            share = weight[:, None] / (1 + odds)
-            inside += np.maximum(holds, odds * ~holds) * share
-            outside += np.maximum(~holds, odds * holds) * share
-            if exact:
-                self._flip(rates)
+            visit = self.score(holds)
+            log_weight = np.where(
+                visit.log_posterior > -np.inf, -np.log(self._rates().total), -np.inf
+            )
+            visits.append(replace(visit, log_weight=log_weight))
+            inside += holds * np.exp(log_weight)[:, None]
+            outside += ~holds * np.exp(log_weight)[:, None]
         return Stretch(inside, outside, Batch.join(visits))
 
+    def _jump_if_due(self, flips: int) -> None:
+        self.waited += flips
+        if self.waited >= self._cycle() and len(self.jumps):
+            self._jump()
+            self.waited = 0
+
+    def _cycle(self) -> int:
+        """Return the number of flips between jumps."""
+        if not self.landscape.is_exact:
+            return PROPOSAL * (1 if self.acceptance > OFTEN else 4)
+        return URGENT_CYCLE if self.urgent and self.acceptance > OFTEN else CYCLE
+
     def score(self, holds: Bools) -> Batch:
-        """Score models exactly. Where that is slow, each is remembered."""
+        """Score models exactly, and remember them."""
         landscape = self.landscape
         models = Models.from_dense(holds)
         keys = [word.tobytes() for word in models.words]
-        if landscape.likelihood.is_quadratic:
-            self._known.clear()
         new = list({key: i for i, key in enumerate(keys) if key not in self._known}.values())
         self._known |= {keys[i]: (np.inf, -np.inf, -np.inf) for i in new}
         for fits, batch in fit_models(landscape.space, landscape.likelihood, models[new]):
@@ -149,27 +181,22 @@ class Mover:
         self._settle(start, self._accept(self._excess(), before))
 
     def _settle(self, start: Bools, accepted: Bools) -> None:
-        holds = np.where(accepted[:, None], self.chains.holds, start)
-        if np.any(holds != self.chains.holds):
-            self.chains.reset(holds)
+        self.chains.move_to(np.where(accepted[:, None], self.chains.holds, start))
+
+    def _log_density(self) -> Floats:
+        """Return the log of each chain's posterior times its summed rates."""
+        chains = self.chains
+        here = chains.current() if self.landscape.is_exact else self.score(chains.holds)
+        return here.log_posterior + np.log(self._rates().total)
 
     def _jump(self) -> None:
-        """Flip whole sets of terms, by delayed acceptance (Christen and Fox 2005).
-
-        A flip undoes itself, so the proposal is symmetric. The first stage weighs the posterior,
-        and the second the summed rates.
-        """
+        """Flip whole sets of terms, by Metropolis's rule. A flip undoes itself, so is symmetric."""
         start = self.chains.holds.copy()
-        holds = start.copy()
-        exact = self.landscape.is_exact
-        height = (self.chains.current() if exact else self.score(holds)).log_posterior
-        for _ in range(min(1 + len(self.jumps) // 4, 3)):
-            proposed = holds ^ self.jumps[self.rng.integers(len(self.jumps), size=len(holds))]
-            new = self.score(proposed).log_posterior
-            moves = self._accept(new, height) & (new > -np.inf)
-            holds[moves] = proposed[moves]
-            height = np.where(moves, new, height)
-        if np.any(holds != start):
-            before = np.log(self._rates().total)
-            self.chains.reset(holds)
-            self._settle(start, self._accept(np.log(self._rates().total), before))
+        before = self._log_density()
+        pace = np.where(self.jumps, self.pace, np.inf).min(axis=1) ** 2
+        proposed = start ^ self.rng.choice(self.jumps, len(start), p=pace / pace.sum())
+        admissible = self.landscape.space.weigh(Models.from_dense(proposed)) > -np.inf
+        self.chains.move_to(np.where(admissible[:, None], proposed, start))
+        accepted = self._accept(self._log_density(), before)
+        self._settle(start, accepted)
+        self.acceptance += 0.3 * (np.mean(accepted & admissible) - self.acceptance)

@@ -21,6 +21,7 @@ from bmacollin.space.space import Space
 
 WARM_UP = 32  # steps before the first look for peaks
 MIN_STEPS = 256
+LONG_MEMORY = 90  # steps for which a chain recalls a term, beyond which flips need help
 RHAT_LIMIT = 1.05
 PIECE = 64  # steps between looks at the progress bar, and at Ctrl-C
 GROUPS = 32  # of chains, whose spread gives the error of any average
@@ -139,10 +140,15 @@ class Sampler:
                     self._survey()
                 elif accuracy.converged:
                     return accuracy
-                # Terms whose estimates are still noisy get more of the flips.
-                noisiness = np.maximum(accuracy.error / max(accuracy.error.max(), 1e-300), 0.1)
-                for mover in self.movers:
-                    mover.pace = mover.pace**0.7 * noisiness**0.3
+                self._adapt(accuracy)
+
+    def _adapt(self, accuracy: Accuracy) -> None:
+        """Give more of the flips to terms whose estimates are noisy, and jump if they are stuck."""
+        noisiness = np.maximum(accuracy.error / max(accuracy.error.max(), 1e-300), 0.1)
+        memory = (1 - accuracy.rhat**-2) * self.steps
+        for mover in self.movers:
+            mover.pace = mover.pace**0.7 * noisiness**0.3
+            mover.urgent |= bool(mover.jumps[:, memory > LONG_MEMORY].any())
 
     def _found_higher(self) -> bool:
         assert self.peaks is not None
@@ -161,6 +167,9 @@ class Sampler:
         if not self.rounds:  # later on, moving a chain would bias the result
             places = self.rng.choice(len(peaks.height), lost.sum(), p=softmax(peaks.height))
             holds[lost] = peaks.holds[places]
+            # With a chain on every high peak, one that is hard to reach cannot go unweighed.
+            high = peaks.holds[peaks.height > peaks.height[0] - modes.DEPTH / 2][: len(holds) // 4]
+            holds[: len(high)] = high
         space = self.landscape.space
         outer = [space.with_parents([term]) for term in self.landscape.outer]
         outer += [[term] for term in self.landscape.outer if space.parents[term]]

@@ -1,0 +1,68 @@
+"""Peaks that no single flip leads towards. `make accuracy` tries hundreds more."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bmacollin as bc
+from benchmarks import hard
+
+
+def frame(x, y):
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+def test_a_team_is_found_behind_its_proxy():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 300))
+    hidden, *noise = rng.normal(size=(3, 100))
+    x[:, 2] = x[:, 0] + x[:, 1] + 0.1 * hidden
+    x[:, 3] = hidden + 0.3 * noise[0]
+    fit = bc.fit("y ~ .", frame(x, hidden + 0.3 * noise[1]))
+    assert fit.converged and fit.inclusion[:3].min() > 0.99
+
+
+def test_a_team_of_five_is_found():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 26))
+    hidden, noise = rng.normal(size=(2, 200))
+    x[:, 4] = x[:, :4].sum(axis=1) + 0.05 * hidden
+    fit = bc.fit("y ~ .", frame(x, hidden + 0.3 * noise))
+    assert fit.search == "mcmc" and fit.converged and fit.inclusion[:5].min() > 0.99
+
+
+def test_many_effects_are_found_among_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 150))
+    fit = bc.fit("y ~ .", frame(x, x[:, :40].sum(axis=1) + 0.3 * rng.normal(size=100)))
+    assert fit.inclusion[:40].min() > 0.99
+
+
+def test_chains_cross_between_three_independent_pairs_of_rivals():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 16))
+    hidden = rng.normal(size=(3, 200))
+    for pair in range(6):
+        x[:, 2 * pair + 1] = x[:, 2 * pair] + 0.05 * (
+            hidden[pair // 2] + 0.01 * rng.normal(size=200)
+        )
+    data = frame(x, hidden.sum(axis=0) + 0.3 * rng.normal(size=200))
+    options = dict(prior=bc.GPrior(), model_prior=bc.Bernoulli(0.01))
+    exact, sampled = (bc.fit("y ~ .", data, **options, search=s) for s in ("enumerate", "mcmc"))
+    assert exact.inclusion[:12].between(0.05, 0.95).all()
+    assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
+
+
+@pytest.mark.parametrize("kind", hard.KINDS)
+def test_planted_problems(kind):
+    planted = hard.plant(kind, 100, 60, np.random.default_rng(len(kind)))
+    error, fit = hard.judge(planted, 0)
+    assert fit.converged and error < 0.02
+
+
+@pytest.mark.parametrize("kind", ["faint team", "rival teams", "twins", "factors"])
+def test_the_planted_truth_is_what_enumeration_gives(kind):
+    rng = np.random.default_rng(1)
+    planted = hard.plant(kind, 200, 21, rng)
+    exact = bc.fit("y ~ .", planted.data).inclusion[planted.core]
+    assert list(hard.truth(planted, rng)) == pytest.approx(list(exact), abs=0.01)
