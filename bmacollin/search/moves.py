@@ -34,6 +34,7 @@ class Rates(NamedTuple):
 
     odds: Floats
     cumulative: Floats  # of the rates of flipping
+    excess: Floats | float = 0.0  # the log of what odds that would overflow were divided by
 
     @property
     def total(self) -> Floats:
@@ -82,9 +83,12 @@ class Mover:
 
     def _rates(self) -> Rates:
         allowed, log_odds = self.chains.neighbours()
-        if log_odds.max() > 600:
-            # Such a model has no weight, but the ratios of its odds say where to go next.
-            log_odds -= np.maximum(log_odds.max(axis=1, keepdims=True) - 600, 0)
+        # A model with such neighbours has no weight, but their ratios say where to go next.
+        excess = np.maximum(log_odds.max(axis=1) - 600, 0)
+        if excess.any():
+            log_odds = (
+                log_odds - excess[:, None] if self.landscape.is_exact else log_odds.clip(max=600)
+            )
         odds = np.exp(np.maximum(log_odds, -600)) * allowed
         # Each part satisfies rate(a to b) / rate(b to a) = odds, as detailed balance requires.
         rate = np.minimum(odds, 1)
@@ -92,7 +96,7 @@ class Mover:
             holds = self.chains.holds
             weighted = np.maximum(holds, odds * ~holds) + 2 / len(self.pace) * (1 + odds)
             rate += TEMPERING * weighted * allowed
-        return Rates(odds, np.cumsum(rate * self.pace, axis=1))
+        return Rates(odds, np.cumsum(rate * self.pace, axis=1), excess)
 
     def _flip(self, rates: Rates) -> None:
         beyond = rates.cumulative > (self.rng.random(len(rates.odds)) * rates.total)[:, None]
@@ -187,7 +191,9 @@ class Mover:
         """Return the log of each chain's posterior times its summed rates."""
         chains = self.chains
         here = chains.current() if self.landscape.is_exact else self.score(chains.holds)
-        return here.log_posterior + np.log(self._rates().total)
+        rates = self._rates()
+        # Without tempering, no rate grows with the odds.
+        return here.log_posterior + np.log(rates.total) + self.landscape.is_exact * rates.excess
 
     def _jump(self) -> None:
         """Flip whole sets of terms, by Metropolis's rule. A flip undoes itself, so is symmetric."""

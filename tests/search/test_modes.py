@@ -53,6 +53,20 @@ def test_chains_cross_between_three_independent_pairs_of_rivals():
     assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
 
 
+def test_rivals_keep_their_shares_when_odds_would_overflow():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 8))
+    hidden = rng.normal(size=2000)
+    for first in (0, 3):
+        x[:, first + 2] = (
+            x[:, first] + x[:, first + 1] + 0.1 * (hidden + 0.008 * rng.normal(size=2000))
+        )
+    data = frame(x, hidden + 0.3 * rng.normal(size=2000))
+    exact, sampled = (bc.fit("y ~ .", data, search=s) for s in ("enumerate", "mcmc"))
+    assert 0.02 < exact.inclusion[:6].min() < 0.4
+    assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
+
+
 @pytest.mark.parametrize("kind", hard.KINDS)
 def test_planted_problems(kind):
     planted = hard.plant(kind, 100, 60, np.random.default_rng(len(kind)))
