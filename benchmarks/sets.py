@@ -51,7 +51,7 @@ def susie(problems):
 
 
 def tally(problems, found):
-    """Return the numbers of sets, of sets that hold a real effect, and of effects, and the power."""
+    """Count the sets, those that hold a real effect, the effects, and the power."""
     counts = np.zeros(4)
     for (_, real), sets in zip(problems, found, strict=True):
         hits = [len(real.intersection(terms)) for terms in sets]

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from bmacollin._common import Array
 from bmacollin.drawing import MAX_TERMS, as_text, axes_for, leading, name_rows
 from bmacollin.regression.fit import Fit
-from bmacollin.style import BLUE, ORANGE, RED, REFERENCE
+from bmacollin.style import BLUE, GREEN, ORANGE, RED, REFERENCE
 
 MAX_MODELS = 2**15
 
@@ -44,8 +44,32 @@ def model_space(fit: Fit, count: int = 20, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _mark_sets(ax: Axes, fit: Fit, names: list[str]) -> None:
+    """Write a letter beside the members of each credible set."""
+    found = fit.credible_sets()["terms"] if fit.whole is fit else []
+    found = [terms for terms in found if not set(terms).isdisjoint(names)]
+    for number, terms in enumerate(found):
+        letter = chr(ord("A") + number % 26) + "′" * (number // 26)
+        for row in np.flatnonzero(np.isin(names, terms)).tolist():
+            ax.text(1.02, row, letter, color=GREEN, weight="bold", va="center", fontsize="small")
+    if len(found):
+        label = "95% credible sets"
+        ax.text(
+            1.07,
+            0.5,
+            label,
+            color=GREEN,
+            rotation=90,
+            va="center",
+            fontsize="small",
+            transform=ax.transAxes,
+        )
+
+
 def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
     """Show each term's inclusion probability as a bar, and its prior value as a tick.
+
+    Letters mark the members of each 95% credible set.
 
     Parameters
     ----------
@@ -59,6 +83,7 @@ def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
     ax.barh(rows, values, color=BLUE, xerr=error)
     ax.plot(fit.prior_inclusion[keep], rows, "|", color=ORANGE, markersize=9, markeredgewidth=2)
     name_rows(ax, list(values.index))
+    _mark_sets(ax, fit, list(values.index))
     ax.set(
         xlim=(0, 1.01),
         xlabel="Posterior (bar) and prior (tick) probability",

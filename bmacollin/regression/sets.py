@@ -104,17 +104,27 @@ class _Search:
         return [*close[:4], members, larger, twins]
 
 
+def _is_finding(log_odds: float, prior_yes: float, prior_no: float, level: float) -> bool:
+    """Say whether it is the data, and not the prior, that gave a set these posterior odds.
+
+    If the prior had reached the level already, the data must be able to do so from even odds.
+    """
+    least = SUBSTANTIAL if prior_yes < level else max(SUBSTANTIAL, level / (1 - level))
+    return bool(prior_no > 0 and log_odds > np.log(least * prior_yes / prior_no))
+
+
 def credible_sets(
     posterior: Posterior, prior: PriorProbabilities, level: float
 ) -> list[CredibleSet]:
     """Return `Fit.credible_sets`."""
     inclusion = posterior.inclusion
     clear = inclusion >= level
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(inclusion) - np.log(posterior.exclusion)
     found = [
         CredibleSet((term,), inclusion[term], prior.inclusion[term], posterior.accuracy.error[term])
         for term in np.flatnonzero(clear).tolist()
-        if posterior.exclusion[term] * SUBSTANTIAL * prior.inclusion[term]
-        < inclusion[term] * prior.exclusion[term]
+        if _is_finding(log_odds[term], prior.inclusion[term], prior.exclusion[term], level)
     ]
     order = np.argsort(-inclusion, kind="stable")
     terms = order[~clear[order] & (inclusion[order] > 1e-4)][:CANDIDATES]
@@ -139,9 +149,11 @@ def _settle(
     events = [Event(any_of=terms) for terms in sets]
     after = posterior.chances(events)
     before = prior.of(events)
-    with np.errstate(all="ignore"):
-        log_factor = after.log_yes - after.log_no - np.log(before[:, 0] / before[:, 1])
-    supported = dict(zip(sets, log_factor > np.log(SUBSTANTIAL), strict=True))
+    log_odds = after.log_yes - after.log_no
+    supported = {
+        terms: _is_finding(log_odds[i], before[i, 0], before[i, 1], level)
+        for i, terms in enumerate(sets)
+    }
     measured = {
         terms: CredibleSet(terms, np.exp(after.log_yes[i]), before[i, 0], after.error[i])
         for i, terms in enumerate(sets)
@@ -151,8 +163,10 @@ def _settle(
     for versions in options:
         for terms in versions:
             each = measured[terms]
-            # Evidence for a whole group of twins counts for the part that holds its probability.
-            credited = supported[terms] or (each.prior < level and supported[versions[-1]])
+            # Evidence for a whole group counts for the part that holds its probability.
+            credited = supported[terms] or (
+                each.prior < level and any(map(supported.get, versions))
+            )
             if each.probability >= level and credited and used.isdisjoint(terms):
                 found.append(each)
                 used.update(terms)
