@@ -17,6 +17,8 @@ ROW_NAMES = {
     "hald": None,
     "growth": "country",
     "toothgrowth": None,
+    "birthwt": None,
+    "warpbreaks": None,
 }
 
 MORTALITY_URL = (
@@ -35,7 +37,7 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"usair", "uscrime", "hald", "growth", "toothgrowth", "mortality"}
+    name : {"usair", "uscrime", "hald", "growth", "toothgrowth", "birthwt", "warpbreaks", "mortality"}
         The mortality data is not shipped. It is read from ``ex1217.rda`` in the folder named by
         the environment variable ``BMACOLLIN_DATA``, or else downloaded once.
     """

@@ -45,7 +45,7 @@ class MixtureOfG(Prior):
         whose width is about ``sqrt(2 / k)``.
         """
         step = min(0.4, 1.3 / np.sqrt(sizes[-1] + 3)) / fineness
-        furthest = np.log(n + n * f.max())  # no peak lies beyond it
+        furthest = np.log(n + max(n, df) * f.max())  # no peak lies beyond it
         log_g = np.arange(-25, furthest + 42, step)
         floor = -50 - 6 * furthest  # negligible at any power; underflow is slow
         stride = int(0.4 / step)

@@ -40,11 +40,12 @@ class EvidenceTable:
         self.integrate = integrate
         self.n = n
         self.df = df
+        self.scale = max(n, df)  # it is df only for test-based Bayes factors
         self.by_reach: dict[int, Cubics] = {}
 
     def __call__(self, rss: Floats, k: Ints) -> Evidence:
         """Return the evidence for models with these fits and sizes, which broadcast together."""
-        u = np.log(np.maximum(self.n / rss - (self.n - 1), 1))
+        u = np.log(np.maximum(self.scale / rss - (self.scale - 1), 1))
         k = np.asarray(k, np.intp)
         if k.max(initial=0) >= self.df:  # such a model is saturated, and its value goes unused
             k = np.minimum(k, self.df - 1)
@@ -84,7 +85,7 @@ class EvidenceTable:
             return np.zeros((3, 4, 1, 1))
 
         def exact(u: Floats, fineness: int) -> Integrals:
-            return self.integrate(np.expm1(u) / self.n, sizes, self.n, self.df, fineness)
+            return self.integrate(np.expm1(u) / self.scale, sizes, self.n, self.df, fineness)
 
         for doubling in range(5):
             nodes = np.linspace(0, reach, 8 * reach * 2**doubling + 1)
