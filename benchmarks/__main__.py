@@ -11,7 +11,7 @@ import sys
 from benchmarks.timing import absent
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-for name in sys.argv[1:] or ["study", "fit", "large", "shapes", "interfaces"]:
+for name in sys.argv[1:] or ["study", "fit", "large", "shapes", "families", "interfaces"]:
     module = importlib.import_module(f"benchmarks.{name}")
     print(f"\n{module.__doc__.splitlines()[0]}")
     module.run()

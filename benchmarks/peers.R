@@ -74,6 +74,16 @@ sampler <- function(peer, runs = 12, steps = 200000) {
   spent / runs * mean(apply(inclusion, 1, var))
 }
 
+logistic <- function(path) {
+  data <- read.csv(path)
+  loadNamespace("BAS")
+  seconds(function() {
+    coef(BAS::bas.glm(y ~ ., binomial(), data, betaprior = BAS::bic.prior(nrow(data)),
+                      modelprior = BAS::uniform(), n.models = 2^(ncol(data) - 1),
+                      method = "deterministic"))
+  }, 1)
+}
+
 # Writes SuSiE's 95% credible sets, with its defaults, for the data sets in a folder.
 susie <- function(folder) {
   shapes <- read.table(file.path(folder, "shapes.txt"))

@@ -37,7 +37,9 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"usair", "uscrime", "hald", "growth", "toothgrowth", "birthwt", "warpbreaks", "mortality"}
+    name : str
+        One of "usair", "uscrime", "hald", "growth", "toothgrowth", "birthwt", "warpbreaks" and
+        "mortality".
         The mortality data is not shipped. It is read from ``ex1217.rda`` in the folder named by
         the environment variable ``BMACOLLIN_DATA``, or else downloaded once.
     """

@@ -73,7 +73,7 @@ class BMARegressor(RegressorMixin, BaseEstimator):
         settings = self.get_params(deep=False)
         del settings["select"]
         options = {name: value for name, value in settings.items() if value is not None}
-        self.fit_ = fit("y ~ .", data, **options)
+        self.fit_ = fit("y ~ .", data, family="normal", **options)
         if self.select is not None:
             self.fit_ = self.fit_.select(self.select)
         mean = self.fit_.coef(level=None)["mean"].to_numpy()

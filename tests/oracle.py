@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import statsmodels.api as sm
 from scipy import optimize, special, stats
 
 import bmacollin as bc
@@ -199,8 +200,80 @@ def brute(data, prior, model_prior, **options):
     return Oracle(list(data.drop(columns="y").to_numpy().T), data.y, prior, model_prior, **options)
 
 
-def assert_same_posterior(table, expected, ends=0.02):
-    """Means and sds to 1e-6 of an sd, and interval ends to `ends` of one."""
+def assert_same_posterior(table, expected, ends=0.02, moments=1e-6):
+    """Means and sds to `moments` of an sd, and interval ends to `ends` of one."""
     error = abs(np.asarray(table) - expected) / expected[:, 1:2]
-    assert error[:, :2].max() < 1e-6
+    assert error[:, :2].max() < moments
     assert error.max() < ends
+
+
+class GlmOracle(Oracle):
+    """The same for a statsmodels family: one of its fits for each model."""
+
+    def __init__(self, family, blocks, y, prior, model_prior, offset=None, dispersion=1, **options):
+        super().__init__(blocks, y, bc.BIC(), model_prior, **options)  # for the prior weights
+        self.x = np.column_stack([np.ones(self.n), self.x])
+        self.family = family
+        fixed = np.append(True, np.isin(self.owner, options.get("forced", ())))
+
+        def fit(held):
+            return sm.GLM(y, self.x[:, held], family, offset).fit(tol=1e-13, method="newton")
+
+        null = fit(fixed).deviance
+        for model in self.models:
+            held = np.append(True, model["member"][self.owner])
+            result = fit(held)
+            model["aic"] = result.aic
+            z = max(null - result.deviance, 0) / dispersion
+            model["log_bf"], model["s"], model["chance"] = by_deviance(prior, z, model["k"], self.n)
+            # Shrinking the free coefficients moves the others along their regression on them.
+            covariance = np.zeros((len(held), len(held)))
+            covariance[np.ix_(held, held)] = dispersion * np.asarray(result.cov_params())
+            free = held & ~fixed
+            slopes = covariance[:, free] @ np.linalg.inv(covariance[np.ix_(free, free)])
+            estimate = np.zeros(len(held))
+            estimate[held] = result.params
+            model["shrinks"] = slopes @ estimate[free]
+            model["stays"] = estimate - model["shrinks"]
+            model["shrinking"] = slopes @ covariance[free]
+            model["staying"] = covariance - model["shrinking"]
+        self.log_bf = self.field("log_bf")
+        self.p = special.softmax(self.log_bf + np.log(self.prior))
+        self.inclusion = self.p @ self.member
+
+    def mixture(self, target, extra=0.0, offset=0.0, given=None):
+        target = np.append(extra > 0, target)  # only the intercept has an extra variance
+        parts = []
+        for p, m in zip(self.p, self.models, strict=True):
+            if given is None or m["member"][given]:
+                location = target @ m["stays"] + m["s"] * (target @ m["shrinks"])
+                variance = target @ m["staying"] @ target + m["s"] * (
+                    target @ m["shrinking"] @ target
+                )
+                scale = np.sqrt(np.maximum(variance, 0))
+                parts.append([p * m["chance"], location, scale, 1e9 + 0 * scale])
+        w, location, scale, df = np.hstack(parts)
+        return w / w.sum(), location, scale, df
+
+    def rates(self, row, offset=0.0):
+        """Return the weight of each model and value of g, and the mean that it predicts."""
+        w, location, _, _ = self.mixture(row - self.centre, 1)
+        return w, self.family.link.inverse(location + offset)
+
+
+def by_deviance(prior, z, k, n):
+    """Return what `evidence` does, from the test-based Bayes factor."""
+
+    def at(g):
+        return -k / 2 * np.log1p(g) + g / (1 + g) * z / 2
+
+    if isinstance(prior, bc.BIC | bc.AIC):
+        return (z - k * (np.log(n) if isinstance(prior, bc.BIC) else 2)) / 2, np.ones(1), np.ones(1)
+    if isinstance(prior, bc.GPrior | bc.EmpiricalBayes):
+        g = (prior.g or n) if isinstance(prior, bc.GPrior) else max(z / max(k, 1) - 1, 0)
+        return at(g), np.array([g / (1 + g)]), np.ones(1)
+    log_g, w = legendre()
+    g = np.exp(log_g)
+    terms = at(g) + log_density(prior, g, n) + log_g + np.log(w)
+    keep = terms > terms.max() - 30
+    return special.logsumexp(terms), (g / (1 + g))[keep], special.softmax(terms[keep])

@@ -10,6 +10,7 @@ import pandas as pd
 from bmacollin._common import Bools, Floats, Ints, check_choice, listing
 from bmacollin.design.basis import ImpreciseError, make_basis
 from bmacollin.design.columns import incomplete, is_missing
+from bmacollin.design.response import Response
 from bmacollin.design.rows import Weights, as_frame, check_weights, choose_rows, weight_column
 from bmacollin.formula.formula import Formula
 from bmacollin.formula.values import row_name
@@ -31,6 +32,7 @@ class Design:
     Attributes
     ----------
     formula : Formula
+    response : Response
     data : DataFrame
         The fitted rows of the columns that the formula uses.
     n, dropped : int
@@ -62,6 +64,7 @@ class Design:
         always: str | Iterable[str] = (),
         weights: Weights = None,
         missing: str = "raise",
+        family: str = "normal",
     ) -> None:
         check_choice("missing", missing, ("raise", "drop"))
         data = as_frame(data, "data")
@@ -86,7 +89,9 @@ class Design:
         given = check_weights(weight)
         self.mean_weight = float(given.mean())
         self.weight = given / self.mean_weight
-        self.y = self.formula.outcome(data).copy()
+        self.response = Response(self.formula, data, family)
+        self.notes += self.response.notes
+        self.y = self.response.y
         self.offset = self.formula.offset(data)
         self.x = self.formula.predictors(data)
         self._standardise()
@@ -94,7 +99,7 @@ class Design:
     def _standardise(self) -> None:
         formula = self.formula
         owner = np.repeat(np.arange(len(self.terms)), formula.widths)
-        y = self.y - self.offset
+        y = self.y - self.offset if self.response.family == "normal" else self.y
         if np.ptp(y) <= 1e-13 * abs(y[0]):
             raise ValueError(f"the response {formula.response!r} is constant")
         try:
@@ -122,6 +127,15 @@ class Design:
     def coefficients(self) -> list[str]:
         """The names of the intercept and of the columns."""
         return [self.label("Intercept"), *self.columns]
+
+    @cached_property
+    def standardised_owner(self) -> Ints:
+        """The term of each standardised column."""
+        forced = self.owner[self.forced[self.owner]]
+        depth = [len(self.formula.parents[term]) for term in forced]
+        return np.append(
+            forced[np.argsort(depth, kind="stable")], self.owner[~self.forced[self.owner]]
+        )
 
     @cached_property
     def lengths(self) -> Floats:

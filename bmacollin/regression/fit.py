@@ -8,10 +8,12 @@ import pandas as pd
 from bmacollin._common import Floats, check_between, check_choice, check_whole
 from bmacollin.design.design import Design, NewRows
 from bmacollin.design.rows import Weights
+from bmacollin.likelihoods.glm import Generalised
 from bmacollin.models import Models
 from bmacollin.regression import overview, ranking, sets, terms
 from bmacollin.regression.coefficients import Coefficients
 from bmacollin.regression.predictions import Predictions
+from bmacollin.regression.rates import Rates
 from bmacollin.regression.summary import lay_out
 from bmacollin.regression.terms import Terms, by_term
 from bmacollin.search.enumeration import exact_posterior
@@ -27,6 +29,7 @@ class Fit:
     ----------
     formula, prior, model_prior
         As given.
+    family : {"normal", "binomial", "poisson", "quasipoisson"}
     terms : list of str
     n, dropped : int
         Rows used, and rows dropped for missing values.
@@ -51,6 +54,7 @@ class Fit:
         self.notes = notes
         self._whole = whole
         self.formula = design.formula.text
+        self.family = posterior.likelihood.family
         self.terms = list(design.terms)
         self.n = design.n
         self.dropped = design.dropped
@@ -81,6 +85,9 @@ class Fit:
 
     @cached_property
     def _predictions(self) -> Predictions:
+        likelihood = self.posterior.likelihood
+        if isinstance(likelihood, Generalised):
+            return Rates(self.coefficients, likelihood)
         return Predictions(self.coefficients)
 
     # Terms
@@ -223,6 +230,7 @@ class Fit:
         ----------
         count : int
         by : {"probability", "Bayes factor", "R2", "adjusted R2", "Cp", "AIC", "BIC"}
+            A binary or count response has "deviance" in the place of R² and Cp.
 
         Returns
         -------
@@ -287,7 +295,9 @@ class Fit:
 
     # Coefficients
 
-    def coef(self, level: float | None = 0.95, conditional: bool = False) -> pd.DataFrame:
+    def coef(
+        self, level: float | None = 0.95, conditional: bool = False, ratio: bool = False
+    ) -> pd.DataFrame:
         """Return the posterior of the coefficients, on the original scale.
 
         Parameters
@@ -297,6 +307,9 @@ class Fit:
         conditional : bool
             Condition each coefficient on its term being in the model. Otherwise a model without
             the term counts as zero, so an interval can end at exactly zero.
+        ratio : bool
+            For a binary or count response, give odds or rate ratios: the columns are then ratio,
+            which is ``exp(mean)``, lower and upper.
 
         Returns
         -------
@@ -310,7 +323,15 @@ class Fit:
         >>> bc.fit("y ~ .", bc.datasets.load("hald")).coef().loc["x1"].round(1).tolist()
         [1.4, 0.4, 0.0, 2.0]
         """
-        return self.coefficients.table(level, conditional)
+        table = self.coefficients.table(level, conditional)
+        if not ratio:
+            return table
+        if self.family == "normal":
+            raise ValueError("ratio=True gives odds or rate ratios, which the normal family lacks")
+        with np.errstate(over="ignore"):
+            return np.exp(table.filter(["mean", "lower", "upper"])).rename(
+                columns={"mean": "ratio"}
+            )
 
     def density(self, column: str, points: int = 200) -> pd.Series:
         """Return a coefficient's posterior density apart from its spike at zero.
@@ -341,12 +362,13 @@ class Fit:
         Returns
         -------
         DataFrame
-            One row per draw: the coefficients as in `coef`, then "sigma".
+            One row per draw: the coefficients as in `coef`, then, for the normal family, "sigma".
         """
         check_whole("draws", draws, 1)
         check_whole("seed", seed, 0)
         names = [*self.design.coefficients, self.design.label("sigma")]
-        return pd.DataFrame(self.coefficients.draw(draws, seed), columns=names)
+        table = pd.DataFrame(self.coefficients.draw(draws, seed), columns=names)
+        return table if self.family == "normal" else table.iloc[:, :-1]
 
     # Predictions
 
@@ -360,7 +382,7 @@ class Fit:
         self,
         new: pd.DataFrame,
         level: float | None = 0.95,
-        interval: str = "new",
+        interval: str | None = None,
         weights: Weights = None,
     ) -> pd.DataFrame:
         """Return model-averaged predictions of the response, as the formula transforms it.
@@ -370,8 +392,9 @@ class Fit:
         new : DataFrame
         level : float or None
             Probability of the equal-tailed interval. None skips the intervals.
-        interval : {"new", "mean"}
-            Whether sd and the interval are for a new observation, or for its mean.
+        interval : {"new", "mean"}, optional
+            Whether sd and the interval are for a new observation, or for its mean. The default is
+            "new" for the normal family. The others have only "mean": the probability or rate.
         weights : str or array_like, optional
             The new rows' weights, on the scale of the fitted ones. The default is their own
             column of weights if they have one, and else the average fitted weight.
@@ -388,6 +411,8 @@ class Fit:
         >>> bc.fit("y ~ .", hald).predict(hald[:1]).round().iloc[0].tolist()
         [79.0, 4.0, 72.0, 86.0]
         """
+        if interval is None:
+            interval = "new" if self.family == "normal" else "mean"
         check_choice("interval", interval, ("new", "mean"))
         weights = weights if interval == "new" else self.design.mean_weight
         rows = self.design.new_rows(new, weights, with_response=False)
@@ -409,13 +434,14 @@ class Fit:
             ``log(sum(P(model) p(y | x, model)))``. Its sum or mean scores the whole set.
         """
         rows = self.design.new_rows(new, weights, with_response=True)
-        scores = self._predictions.log_score(rows, self.design.formula.outcome(rows.data))
+        scores = self._predictions.log_score(rows, self.design.response.encode(rows.data))
         return _on_index({"log score": scores}, rows, new.index)["log score"]
 
     def summary(self) -> str:
         """Return a report that reads well in a terminal and in Jupyter."""
         space = self.posterior.space
         about = f"{self.n:,} {'weighted ' * self.design.weighted}rows; "
+        about += f"{self.family} family; " if self.family != "normal" else ""
         about += f"priors {self.prior} and {self.model_prior}"
         about += f"; max_size={space.max_size}." if space.max_size < space.terms else "."
         accuracy = self.whole.posterior.accuracy
@@ -435,7 +461,10 @@ class Fit:
                 overview.shown_sets(found, notes)
             )
         rows = overview.shown_coefficients(self.design, list(tables["Terms"].index), notes)
-        tables["Coefficients, with 95% intervals"] = self.coefficients.table(0.95, False, rows)
+        scale = {"normal": "", "binomial": " (log odds)"}.get(self.family, " (log rate)")
+        tables[f"Coefficients{scale}, with 95% intervals"] = self.coefficients.table(
+            0.95, False, rows
+        )
         tables["Best models" + self._among_visited] = overview.shown_models(self.top(5))
         return lay_out([f"Bayesian model averaging: {self.formula}", about, how], tables, notes)
 

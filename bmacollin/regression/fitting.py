@@ -11,6 +11,7 @@ from bmacollin._common import check_whole
 from bmacollin.design.design import Design
 from bmacollin.design.rows import Weights
 from bmacollin.likelihoods.base import Likelihood
+from bmacollin.likelihoods.glm import Generalised
 from bmacollin.likelihoods.normal import Normal
 from bmacollin.parallel import check_jobs
 from bmacollin.priors.coefficients import Criterion, Prior
@@ -36,8 +37,9 @@ def fit(
     search: str | MCMC = "auto",
     seed: int = 0,
     jobs: int = -1,
+    family: str = "auto",
 ) -> Fit:
-    """Average a linear regression over every subset of its terms.
+    """Average a linear, logistic or Poisson regression over every subset of its terms.
 
     Parameters
     ----------
@@ -66,6 +68,9 @@ def fit(
         For the sampler, and for the resample of models behind intervals.
     jobs : int
         Number of workers, or -1 for all cores. It does not change the result.
+    family : {"auto", "normal", "binomial", "poisson", "quasipoisson"}
+        "auto" is binomial for a response with two values, of which the larger or later is the
+        event, and normal for any other. For counts, add any exposure as ``offset(log(t))``.
 
     Returns
     -------
@@ -88,7 +93,18 @@ def fit(
     {'x1': 0.98, 'x2': 0.76, 'x3': 0.29, 'x4': 0.43}
     """
     design, space, likelihood = prepare(
-        formula, data, prior, model_prior, always, max_size, weights, missing, search, seed, jobs
+        formula,
+        data,
+        prior,
+        model_prior,
+        always,
+        max_size,
+        weights,
+        missing,
+        search,
+        seed,
+        jobs,
+        family,
     )
     posterior = find_posterior(space, likelihood, search, seed, jobs)
     notes = [*_notes(design, space), *design.notes, *likelihood.notes]
@@ -120,12 +136,13 @@ def prepare(
     search: str | MCMC = "auto",
     seed: int = 0,
     jobs: int = -1,
+    family: str = "auto",
 ) -> Problem:
     """Do all of `fit` that comes before the search, which includes finding the user's mistakes."""
     check_priors(prior, model_prior)
     check_whole("seed", seed, 0)
     check_jobs(jobs)
-    design = Design(formula, data, always, weights, missing)
+    design = Design(formula, data, always, weights, missing, family)
     space = make_space(design, model_prior, max_size)
     check_search(search, space)
     if isinstance(prior, Criterion) and max_size is None and _nearly_saturated(space):
@@ -134,7 +151,8 @@ def prepare(
             "weight on models that fit the noise. Set max_size, or use a g-prior such as "
             "ZellnerSiow()."
         )
-    return Problem(design, space, Normal(design, prior, space.dependence.fragile))
+    likelihood = Normal if design.response.family == "normal" else Generalised
+    return Problem(design, space, likelihood(design, prior, space.dependence.fragile))
 
 
 def _most_columns(space: Space) -> int:

@@ -8,7 +8,7 @@ import pandas as pd
 from bmacollin._common import Floats, check_between, check_choice, check_whole
 from bmacollin.design.design import Design
 from bmacollin.likelihoods.base import Likelihood
-from bmacollin.likelihoods.normal import Distance
+from bmacollin.likelihoods.normal import Distance, Normal
 from bmacollin.models import Models
 from bmacollin.regression.terms import names_of
 from bmacollin.search.batch import Batch, Best
@@ -43,6 +43,8 @@ def top(design: Design, posterior: Posterior, count: int, by: str) -> pd.DataFra
     best = posterior.best
     known = ["probability", "Bayes factor", *likelihood.criteria(best.misfit[:1], best.columns[:1])]
     criteria = {_plain(name): name for name in known} | {"log bf vs null": "Bayes factor"}
+    if _plain(by) in ("r2", "adjusted r2", "cp") and _plain(by) not in criteria:
+        raise ValueError(f"{by} does not apply to the {likelihood.family} family: try 'deviance'")
     check_choice("by", _plain(by), criteria)
     merit = partial(_merit, likelihood, criteria[_plain(by)])
     if np.isnan(merit(best[:1])).any():
@@ -91,6 +93,10 @@ def select(design: Design, posterior: Posterior, rule: str, complete: bool) -> M
             raise ValueError(f"the median model ({terms}) is singular or too large")
         return model
     likelihood = posterior.likelihood
+    if not isinstance(likelihood, Normal):
+        raise ValueError(
+            f"the best predictive model does not apply to the {likelihood.family} family"
+        )
     distance = Distance(design, likelihood.prior, space.dependence.fragile, posterior.moments.mean)
     if complete:
         source = every_model(space, distance)

@@ -3,16 +3,27 @@
 A new likelihood adds a line to `FAMILIES`, and a new search one to `SEARCHES`.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import Oracle, assert_same_posterior, collinear
+from oracle import GlmOracle, Oracle, assert_same_posterior, collinear
+from scipy.special import expit
+from statsmodels.api import families
 
 import bmacollin as bc
 from bmacollin.search import tree
 from bmacollin.search.lists import BySize
 
-FAMILIES = {"normal": (lambda signal, rng: signal + rng.normal(size=len(signal)), Oracle)}
+FAMILIES = {
+    "normal": (lambda eta, rng: rng.normal(eta), Oracle),
+    "binomial": (
+        lambda eta, rng: rng.binomial(1, expit(eta)),
+        partial(GlmOracle, families.Binomial()),
+    ),
+    "poisson": (lambda eta, rng: rng.poisson(np.exp(eta)), partial(GlmOracle, families.Poisson())),
+}
 
 
 def by_size(monkeypatch):
@@ -57,7 +68,9 @@ def test_factors_heredity_twins_forced_terms_and_limits(
 
     oracle = brute_force(blocks, data.y, *priors, allowed=allowed, forced=[1], parents={5: [0, 4]})
     formula = "y ~ x0 + x1 + x2 + twin + x0 * C(f)"
-    fit = bc.fit(formula, data, *priors, "x1", max_size, search=SEARCHES[search](monkeypatch))
+    fit = bc.fit(
+        formula, data, *priors, "x1", max_size, search=SEARCHES[search](monkeypatch), family=family
+    )
     assert fit.converged
     assert list(fit.prior_inclusion) == pytest.approx(oracle.prior @ oracle.member)
     assert fit.top(1).probability[1] == pytest.approx(oracle.p.max(), rel=0.01)
@@ -69,8 +82,10 @@ def test_factors_heredity_twins_forced_terms_and_limits(
         assert np.max(abs(coef - expected[likely, :2]) / expected[likely, 1:2]) < 0.08
     else:
         assert fit.n_models == len(oracle.models)
-        assert list(fit.inclusion) == pytest.approx(oracle.inclusion, abs=1e-7)
-        assert_same_posterior(fit.coef(), expected)
-        assert_same_posterior(fit.coef(conditional=True), oracle.coef(conditional=True))
+        assert list(fit.inclusion) == pytest.approx(oracle.inclusion, abs=1e-6)
+        assert_same_posterior(fit.coef(), expected, moments=1e-5)
+        assert_same_posterior(
+            fit.coef(conditional=True), oracle.coef(conditional=True), moments=1e-5
+        )
         draws = fit.sample(20_000).iloc[:, : len(expected)]
         assert np.max(abs(draws.mean() - expected[:, 0]) / expected[:, 1]) < 0.05
