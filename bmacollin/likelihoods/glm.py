@@ -33,7 +33,7 @@ from bmacollin.regressions import cholesky, invert
 
 IN_HAND = 2**19  # matrix entries in one batch of models
 MANY_TERMS = 12  # from here on, models that cannot matter are fitted less precisely
-LOOSE = 0.02
+LOOSE = 0.1  # the most that a last step may still gain
 NORMAL_DF = 1e7  # Student's t is then the normal distribution
 
 
@@ -141,6 +141,8 @@ class Generalised(Likelihood):
             start = back_substitute(cholesky(system, k))
         safe = reference.null[:k, None]
         start = np.where(np.isfinite(start).all(axis=0), start, safe)
+        if holds.shape[1] >= MANY_TERMS:
+            start = self.newton.improve(columns, start)
         tolerance = partial(_tolerance, holds, self.dispersion)
         solution = self.newton.solve(columns, start, safe, reference.safe_deviance, tolerance)
         if solution.separated.any():
@@ -189,11 +191,14 @@ def _tolerance(holds: Bools, dispersion: float, deviance: Floats) -> Floats | fl
         return TIGHT
     known = np.minimum(deviance, deviance[np.isfinite(deviance)].max())
     order = np.argsort(known)
-    ranked = holds[order]
+    ranked = np.asfortranarray(holds[order])
     best_with = known[order[ranked.argmax(axis=0)]]
     best_without = known[order[ranked.argmin(axis=0)]]
     behind_all = (known - known.min()) / dispersion
-    behind_kind = (known - np.where(holds, best_with, best_without).max(axis=1)) / dispersion
+    behind_kind = (
+        known
+        - np.maximum(holds.T * best_with[:, None], ~holds.T * best_without[:, None]).max(axis=0)
+    ) / dispersion
     slack = np.minimum(behind_all, behind_kind + 20) / 2
     return np.minimum(TIGHT * np.exp(np.minimum(slack, 50)), LOOSE)
 

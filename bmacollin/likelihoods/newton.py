@@ -72,11 +72,26 @@ class Newton:
     def pairs(self) -> Floats:
         """The products of each pair of columns, shaped (rows, pairs)."""
         first, second = np.triu_indices(len(self.z))
-        products = np.empty((len(self.y), len(first)))
+        products = np.empty((len(self.y), len(first)), self.z.dtype)
         for start in range(0, len(self.y), ROWS):
             z = self.z[:, start : start + ROWS]
             products[start : start + ROWS] = (z[first] * z[second]).T
         return products
+
+    @cached_property
+    def rough(self) -> "Newton":
+        """The same problem in single precision, which is twice as quick."""
+        single = np.float32
+        rough = Newton(self.family, self.z.astype(single), self.y, self.offset.astype(single))
+        rough.with_y = self.with_y
+        return rough
+
+    def improve(self, columns: Ints, start: Floats) -> Floats:
+        """Take one rough step, where it is modest. It needs no safeguard, as `solve` follows."""
+        root = cholesky(self.rough.local(columns, start, None).system, len(columns))
+        with np.errstate(all="ignore"):
+            modest = np.einsum("kb,kb->b", root[:, -1], root[:, -1]) < len(self.y) / 4
+            return np.where(modest, start + back_substitute(root), start)
 
     def local(self, columns: Ints, coefficients: Floats, extra: Floats | None) -> Local:
         """Evaluate models. `extra`, shaped (models, rows), adds so many halves of an event."""
@@ -101,10 +116,10 @@ class Newton:
     ) -> None:
         k, count = columns.shape
         each = np.arange(count)
-        dense = np.zeros((count, len(self.z)))
+        dense = np.zeros((count, len(self.z)), self.z.dtype)
         dense[each, columns] = coefficients
-        expected = np.zeros(dense.shape)
-        products = np.zeros((count, self.pairs.shape[1]))
+        expected = np.zeros_like(dense)
+        products = np.zeros((count, self.pairs.shape[1]), self.z.dtype)
         has_offset = self.offset.any()
         for start in range(0, len(self.y), ROWS):
             rows = slice(start, start + ROWS)

@@ -37,7 +37,7 @@ class Fit:
         The number of models averaged: all admissible ones, or those kept from the sample.
     search : {"enumerate", "mcmc"}
     converged : bool
-        False only if the sampler reached its step cap before its errors were small.
+        False only if the sampler gave up before its errors were small.
     notes : list of str
         Whatever qualifies the result. The summary shows them.
     design : Design

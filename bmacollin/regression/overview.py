@@ -25,8 +25,8 @@ def describe_run(accuracy: Accuracy) -> str:
     if accuracy.converged:
         return f"The sampler stopped when its errors were small: {run}."
     return (
-        f"The sampler stopped at its step cap, NOT converged: {run}. For a longer run, pass "
-        "search=bc.MCMC(max_steps=...)."
+        f"The sampler gave up, NOT converged: {run}. Limit the models with max_size or, for a "
+        "longer run, pass search=bc.MCMC(max_steps=...)."
     )
 
 

@@ -1,10 +1,12 @@
 """Exact posteriors: visit every model, by whichever route is quickest."""
 
+from contextlib import nullcontext
 from functools import partial
 from math import comb
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bmacollin._common import Floats
 from bmacollin.likelihoods.base import Likelihood
@@ -47,7 +49,7 @@ def every_model(space: Space, likelihood: Likelihood) -> Source:
     """Return the quicker way to visit every model."""
     if _seconds_by_tree(space, likelihood) <= _seconds_by_size(space, likelihood):
         return Tree(space)
-    return BySize(space, BLOCK if likelihood.is_quadratic else 2**10)
+    return BySize(space, BLOCK if likelihood.is_quadratic else 2**11)
 
 
 def _log_posterior(batch: Batch) -> Floats:
@@ -78,7 +80,9 @@ def exact_posterior(
     """Return the posterior given that the model is one of the source's."""
     store = space.count <= (posterior.RESERVOIR if likelihood.is_quadratic else MOST_STORED)
     make = partial(_FirstPass, posterior.KEPT, store)
-    found, sums = posterior.scan(source, likelihood, make, jobs, sums=True)
+    # Workers that multiply matrices would be slowed by the threads of one another's BLAS.
+    with nullcontext() if likelihood.is_quadratic or space.count < 1000 else threadpool_limits(1):
+        found, sums = posterior.scan(source, likelihood, make, jobs, sums=True)
     if sums is None:
         raise ValueError("no model is admissible: each is singular, too large or has no weight")
     log_total = sums.shift + np.log(sums.weight)

@@ -37,7 +37,8 @@ class MCMC:
         Stop once every inclusion probability has a standard error below this, and R-hat is
         below 1.05.
     max_steps : int
-        Stop after this many steps of each chain in any case.
+        Stop after this many steps of each chain in any case. A run that plainly could not
+        converge by then stops sooner.
     chains : int
         Independent chains. Their spread gives the errors, so at least 16 are needed.
     """
@@ -133,7 +134,7 @@ class Sampler:
                 self._extend(start, pool)
                 bar.update(self.steps - start)
                 accuracy = self._assess()
-                if self.steps == self.settings.max_steps:
+                if self.steps == self.settings.max_steps or self._hopeless(accuracy):
                     return accuracy
                 if self._found_higher() or (self.steps >= next_survey and not accuracy.converged):
                     next_survey = 2 * self.steps
@@ -141,6 +142,13 @@ class Sampler:
                 elif accuracy.converged:
                     return accuracy
                 self._adapt(accuracy)
+
+    def _hopeless(self, accuracy: Accuracy) -> bool:
+        """Say whether the chains disagree so much that even the whole run could not settle it."""
+        share = self.steps / self.settings.max_steps
+        too_noisy = accuracy.error.max() * np.sqrt(share) > self.settings.tolerance
+        stuck = accuracy.rhat.max() > 1.5 and self.steps >= 4 * MIN_STEPS
+        return bool(share >= 0.05 and too_noisy and stuck)
 
     def _adapt(self, accuracy: Accuracy) -> None:
         """Give more of the flips to terms whose estimates are noisy, and jump if they are stuck."""
