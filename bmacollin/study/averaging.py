@@ -1,20 +1,22 @@
 """Averages of BMA over data sets, kept as running sums so that memory does not grow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import logsumexp
 
 from bmacollin._common import Floats
-from bmacollin.parallel import run_blocks
+from bmacollin.kernel import membership
 from bmacollin.study.outcome import (
     Outcome,
     best_rival,
     importance_succeeds,
     model_number,
     model_order,
+    numbered,
 )
 from bmacollin.study.scenarios import Scenarios
 from bmacollin.study.wishart import Experiment, Results
@@ -44,6 +46,21 @@ class Average(Outcome):
     selection_rate: Floats
     importance_rate: Floats
     success_rate: Floats
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return `Outcome.to_frame`, with the three rates and the standard errors."""
+        return (
+            super()
+            .to_frame()
+            .assign(
+                selection_rate=self.selection_rate,
+                importance_rate=self.importance_rate,
+                success_rate=self.success_rate,
+                margin_error=self.margin_error,
+                **numbered("inclusion_error", self.inclusion_error),
+                **numbered("coef_error", self.coef_error),
+            )
+        )
 
 
 class Block(NamedTuple):
@@ -165,17 +182,53 @@ def average_block(experiment: Experiment, block: Block, batches: Iterable[Floats
     return tally.fields()
 
 
-def collect(
-    scenarios: Scenarios, work: Callable[[Block], Fields], reps: int, jobs: int, label: str
-) -> Average:
-    """Run `work` on blocks of cases, and gather its arrays."""
-    step = max(1, batch_size(scenarios.p) // reps)
+def average_choices(block: Block, batches: Iterable[Floats]) -> Fields:
+    """Average a method that chooses one model, given batches of coefficients (p, cases, data sets).
+
+    A model's probability on one data set is then 0 or 1, so it is its own square.
+    """
+    cases, p = block.beta.shape
+    case = np.arange(cases)
+    coef = Moments((p, cases))
+    counts = np.zeros((cases, 2**p))
+    for batch in batches:
+        coef.add(batch)
+        chosen = np.einsum("j,jcr->cr", 1 << np.arange(p), batch != 0)
+        np.add.at(counts.reshape(-1), (chosen + 2**p * case[:, None]).ravel(), 1.0)
+    share = counts / coef.count
+    with np.errstate(divide="ignore"):
+        log_share = np.log(share)
+    inclusion = np.einsum("cm,mj->cj", counts, membership(p)) / coef.count
+    truth = model_number(block.beta)
+    right = share[case, truth]
+    rival = share[case, best_rival(log_share, truth)]
+    order = model_order(p)
+    return {
+        "log_model_probability": log_share[:, order],
+        "coef": coef.mean.T,
+        "model_probability_error": _standard_error(share, share, coef.count)[:, order],
+        "inclusion_error": _standard_error(inclusion, inclusion, coef.count),
+        "coef_error": coef.error.T,
+        "margin_error": _standard_error(right + rival, right - rival, coef.count),
+        "selection_rate": right,
+        "importance_rate": right,
+        "success_rate": right,
+    }
+
+
+def split(scenarios: Scenarios, reps: int, batch: int) -> list[Block]:
+    """Return blocks of as many cases as fit in a batch of data sets, and at least one."""
+    step = max(1, batch // reps)
     spans = [slice(first, first + step) for first in range(0, len(scenarios), step)]
-    blocks = [Block(span.start, scenarios.beta[span], scenarios.corr[span]) for span in spans]
+    return [Block(span.start, scenarios.beta[span], scenarios.corr[span]) for span in spans]
+
+
+def gather(scenarios: Scenarios, blocks: list[Block], results: Iterable[Fields]) -> Average:
+    """Join the arrays of each block."""
     fields: Fields = {}
-    for parts, span in zip(run_blocks(work, blocks, jobs, label), spans, strict=True):
+    for parts, block in zip(results, blocks, strict=True):
         for name, part in parts.items():
             if name not in fields:
                 fields[name] = np.empty((len(scenarios), *part.shape[1:]))
-            fields[name][span] = part
+            fields[name][block.first : block.first + len(part)] = part
     return Average(scenarios, **fields)

@@ -7,9 +7,18 @@ import numpy as np
 from scipy.special import gammaincinv, logsumexp, ndtri
 
 from bmacollin._common import Floats, check_whole
+from bmacollin.parallel import run_blocks
 from bmacollin.priors.coefficients import BIC, Prior
 from bmacollin.priors.models import ModelPrior, Uniform
-from bmacollin.study.averaging import Average, Block, Fields, average_block, batch_size, collect
+from bmacollin.study.averaging import (
+    Average,
+    Block,
+    Fields,
+    average_block,
+    batch_size,
+    gather,
+    split,
+)
 from bmacollin.study.outcome import Outcome
 from bmacollin.study.scenarios import Scenarios
 from bmacollin.study.wishart import Experiment
@@ -71,11 +80,12 @@ def expect(
         raise ValueError(f"points must be a power of 2, not {points}")
     experiment = Experiment(scenarios, intercept, design, prior, model_prior)
     size = points // SCRAMBLES
+    blocks = split(scenarios, size, batch_size(scenarios.p))
     runs = []
     for rng in np.random.default_rng(seed).spawn(SCRAMBLES):
         cube = qmc.Sobol(len(experiment.entries), rng=rng).random(size) + 2.0**-31  # never 0
         work = partial(_integrate_block, experiment, _from_quantiles(experiment, cube))
-        runs.append(collect(scenarios, work, size, jobs, "integrating"))
+        runs.append(gather(scenarios, blocks, run_blocks(work, blocks, jobs, "integrating")))
     return _pool(scenarios, runs)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -96,6 +97,7 @@ class Outcome:
         """``log(inclusion / (1 - inclusion))``, each side summed from its own models.
 
         Subtracting from 1 would leave no correct digit when inclusion is within 1e-16 of 1.
+        It is infinite for a predictor that a selecting method chose always, or never.
         """
         log_p = self.log_model_probability
         columns = []
@@ -142,6 +144,52 @@ class Outcome:
         """The thesis's approximate bias D: average coefficient minus true coefficient."""
         return self.coef - self.scenarios.beta
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return one row for each case, with its truth and its results.
+
+        Returns
+        -------
+        DataFrame
+            Columns beta1, ..., r12, ..., determinant, group, margin, inclusion1, ..., coef1, ...
+            and bias1, .... With ten predictors or more, correlations are named like r1_10.
+
+        Examples
+        --------
+        >>> case = bc.study.Scenarios([1, 0.4, 0], bc.study.correlation(0.5, 0.5, 0.9))
+        >>> bc.study.approximate(case).to_frame()[["beta2", "r23", "group"]]
+           beta2  r23 group
+        0    0.4  0.9    SS
+        """
+        cases = self.scenarios
+        joint = "_" if cases.p > 9 else ""
+        pairs = combinations(range(cases.p), 2)
+        return pd.DataFrame(
+            {
+                **numbered("beta", cases.beta),
+                **{f"r{i + 1}{joint}{j + 1}": cases.corr[:, i, j] for i, j in pairs},
+                "determinant": cases.determinant,
+                "group": self.group,
+                "margin": self.margin,
+                **numbered("inclusion", self.inclusion),
+                **numbered("coef", self.coef),
+                **numbered("bias", self.bias),
+            }
+        )
+
+
+def numbered(name: str, values: Floats) -> dict[str, Floats]:
+    """Name the column of each predictor, counting from 1."""
+    return {f"{name}{j}": column for j, column in enumerate(values.T, start=1)}
+
+
+def check_comparable(outcome: Outcome, reference: Outcome) -> None:
+    """Refuse outcomes that cannot be set side by side, case by case."""
+    if outcome.coef.shape != reference.coef.shape:
+        raise ValueError(
+            "the outcomes must be for the same cases, "
+            f"not {outcome.scenarios!r} and {reference.scenarios!r}"
+        )
+
 
 def odds_ratio(outcome: Outcome, reference: Outcome, log: bool = False) -> Floats:
     """Return the inclusion odds in one outcome over those in another (chapter 5's OR).
@@ -156,7 +204,8 @@ def odds_ratio(outcome: Outcome, reference: Outcome, log: bool = False) -> Float
     Returns
     -------
     array of shape (cases, p)
-        ``[a / (1 - a)] / [b / (1 - b)]`` for inclusion probabilities a and b.
+        ``[a / (1 - a)] / [b / (1 - b)]`` for inclusion probabilities a and b. It is 1 where they
+        are equal, and otherwise 0 or infinite where one of them is exactly 0 or 1.
 
     Examples
     --------
@@ -164,7 +213,11 @@ def odds_ratio(outcome: Outcome, reference: Outcome, log: bool = False) -> Float
     >>> bc.study.odds_ratio(bc.study.expect(case), bc.study.approximate(case))[:, 1:].round(1)
     array([[0.4, 1.2]])
     """
-    difference = outcome.log_odds - reference.log_odds
+    check_comparable(outcome, reference)
+    differ = outcome.log_odds != reference.log_odds  # so that infinity is not taken from itself
+    difference = np.subtract(
+        outcome.log_odds, reference.log_odds, out=np.zeros(differ.shape), where=differ
+    )
     return difference if log else np.exp(difference)
 
 
@@ -187,5 +240,6 @@ def confusion(rows: Outcome, columns: Outcome) -> pd.DataFrame:
     DS   0   0   0   0
     DD   0   0   0   0
     """
+    check_comparable(rows, columns)
     counts = pd.crosstab(rows.group, columns.group).rename_axis(index=None, columns=None)
     return counts.reindex(index=GROUPS, columns=GROUPS, fill_value=0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from bmacollin._common import Floats, check_choice
 from bmacollin.kernel import AllSubsets, membership
-from bmacollin.priors.coefficients import Prior
+from bmacollin.priors.coefficients import Evidence, Prior
 from bmacollin.priors.models import ModelPrior, check_priors
 from bmacollin.study.scenarios import Scenarios
 
@@ -101,17 +101,27 @@ class Experiment:
             cross[:i, i] = cross[i, :i]
         return cross
 
-    def analyse(self, beta: Floats, corr: Floats, t: Floats) -> Results:
-        """Run BMA on every data set."""
-        cross = self.cross_products(beta, corr, t)
-        shape = cross.shape[2:]
-        cross = cross.reshape(self.p + 1, self.p + 1, -1)
+    def _weigh(self, cross: Floats) -> tuple[AllSubsets, Evidence, Floats]:
+        """Return every model's fit, its evidence, and its log posterior weight."""
         subsets = AllSubsets(cross)
         evidence = self.evidence(subsets.rss / subsets.rss[0], self.k)
         log_p = evidence.log_bayes_factor + self.log_prior
         if self.power:  # det(R) is det(X'X) over the product of its diagonal
             log_scale = self.members.T @ np.log(np.diagonal(cross).T[:-1])
             log_p += self.power * (subsets.log_det() - log_scale)
+        return subsets, evidence, log_p
+
+    def best(self, cross: Floats) -> Floats:
+        """Return the coefficients of each data set's most probable model, shaped (p, batch)."""
+        subsets, evidence, log_p = self._weigh(cross)
+        chosen = np.arange(len(log_p))[:, None] == log_p.argmax(axis=0)
+        return subsets.average_coef(chosen * (1.0 - evidence.t))
+
+    def analyse(self, beta: Floats, corr: Floats, t: Floats) -> Results:
+        """Run BMA on every data set."""
+        cross = self.cross_products(beta, corr, t)
+        shape = cross.shape[2:]
+        subsets, evidence, log_p = self._weigh(cross.reshape(self.p + 1, self.p + 1, -1))
         log_p -= log_p.max(axis=0)
         probability = np.exp(log_p)
         total = probability.sum(axis=0)
