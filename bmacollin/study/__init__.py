@@ -1,26 +1,6 @@
 """What would BMA say, on average, if this were the truth?"""
 
-from bmacollin.study.approximation import Approximation, approximate
-from bmacollin.study.averaging import Average
-from bmacollin.study.expectation import expect
-from bmacollin.study.outcome import GROUPS, Outcome, confusion, model_matrix, odds_ratio
-from bmacollin.study.scenarios import Scenarios, correlation, grid, r23_bounds, thesis_grid
-from bmacollin.study.simulation import simulate
+# Names are imported on first use, from the list in __init__.pyi, so only a plot loads matplotlib.
+import lazy_loader
 
-__all__ = [
-    "GROUPS",
-    "Approximation",
-    "Average",
-    "Outcome",
-    "Scenarios",
-    "approximate",
-    "confusion",
-    "correlation",
-    "expect",
-    "grid",
-    "model_matrix",
-    "odds_ratio",
-    "r23_bounds",
-    "simulate",
-    "thesis_grid",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

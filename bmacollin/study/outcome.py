@@ -177,7 +177,7 @@ class Outcome:
         )
 
 
-def numbered(name: str, values: Floats) -> dict[str, Floats]:
+def numbered(name: str, values: Floats | Ints) -> dict[str, Floats | Ints]:
     """Name the column of each predictor, counting from 1."""
     return {f"{name}{j}": column for j, column in enumerate(values.T, start=1)}
 
