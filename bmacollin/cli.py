@@ -62,14 +62,15 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--prior",
         default="zellner-siow",
-        help="zellner-siow (default), zellner-siow-laplace, g[:G], hyper-g[:A], "
-        "hyper-g-n[:A], empirical-bayes, bic or aic",
+        help="zellner-siow[:SCALE] (default; JASP's scale is 0.354), zellner-siow-laplace[:SCALE], "
+        "g[:G], hyper-g[:A], hyper-g-n[:A], empirical-bayes, bic or aic",
     )
     add(
         "--model-prior",
         default="beta-binomial",
         metavar="PRIOR",
-        help="beta-binomial[:A,B] (default), uniform, bernoulli[:RATE] or dilution[:POWER]",
+        help="beta-binomial[:A,B] (default), uniform, dilution[:POWER], bernoulli[:RATE], "
+        "or bernoulli:TERM=RATE,TERM=RATE (the other terms get 0.5)",
     )
     add("--always", action="extend", nargs="+", default=[], metavar="TERM", help="in every model")
     add("--max-size", type=int, metavar="K", help="most terms in a model, apart from --always")

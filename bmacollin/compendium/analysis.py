@@ -19,8 +19,8 @@ from bmacollin.reading.options import Options, try_cures
 from bmacollin.regression.fitting import prepare
 
 PRIORS: dict[str, Any] = {
-    "zellner-siow": bc.ZellnerSiow,
-    "zellner-siow-laplace": lambda: bc.ZellnerSiow(laplace=True),
+    "zellner-siow": lambda scale=1.0: bc.ZellnerSiow(scale=scale),
+    "zellner-siow-laplace": lambda scale=1.0: bc.ZellnerSiow(laplace=True, scale=scale),
     "g": bc.GPrior,
     "hyper-g": bc.HyperG,
     "hyper-g-n": bc.HyperGN,
@@ -35,8 +35,11 @@ MODEL_PRIORS: dict[str, Any] = {
     "dilution": lambda power=0.5: bc.Dilution(power=power),
 }
 PRIOR = re.compile(
-    r"(?P<name>[a-z _-]*[a-z])\s*(?:\((?P<bracketed>.*)\)|[:=]?(?P<numbers>.+))?", re.DOTALL
+    r"(?P<name>[a-z _-]*[a-z])\s*(?:\((?P<bracketed>.*)\)|[:=]?(?P<numbers>.+))?",
+    re.DOTALL | re.IGNORECASE,
 )
+# A term may hold commas and equals signs of its own, as in poly(x, degree=2)=0.9.
+RATE = re.compile(r"\s*(?P<term>.+?)\s*=\s*(?P<rate>[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 # Each flag that says how to read the file, and the argument of `read_table` that it sets.
 READING = {
     "decimal": "decimal",
@@ -51,13 +54,15 @@ READING = {
 
 def named(text: str, choices: dict[str, Any]) -> Any:
     """Return the prior that text such as ``"g:100"``, ``"g=100"`` or ``"bernoulli(0.1)"`` names."""
-    parts = PRIOR.fullmatch(text.lower().strip())
-    name = parts["name"] if parts else text
+    parts = PRIOR.fullmatch(text.strip())
+    name = parts["name"].lower() if parts else text
     spelt = {key.replace("-", ""): key for key in choices} | {"gprior": "g"}
     key = spelt.get(re.sub("[ _-]", "", name), "")
     if not parts or key not in choices:
         raise ValueError(f"there is no prior {name!r} of that kind. {suggest(name, choices)}")
     written = parts["bracketed"] or parts["numbers"]
+    if key == "bernoulli" and written and "=" in written:
+        return bc.Bernoulli(_rates(written))
     try:
         numbers = [float(number) for number in written.split(",")] if written else []
     except ValueError:
@@ -70,6 +75,18 @@ def named(text: str, choices: dict[str, Any]) -> Any:
     except (TypeError, ValueError) as error:
         why = error if isinstance(error, ValueError) else "it takes fewer numbers"
         raise ValueError(f"cannot make the prior {text!r}: {why}") from error
+
+
+def _rates(text: str) -> dict[str, float]:
+    """Return the rate of each term in text such as ``"age=0.9,Smoke=0.2"``."""
+    if RATE.sub("", text):
+        raise ValueError(f"cannot read the prior rates {text!r}: write them as age=0.9,smoke=0.2")
+    rates = {}
+    for term, rate in RATE.findall(text):
+        if term in rates:
+            raise ValueError(f"{term!r} is given more than one rate")
+        rates[term] = float(rate)
+    return rates
 
 
 def read_for(

@@ -19,6 +19,7 @@ from bmacollin.priors.table import EvidenceTable, Integrals
 
 SHARED = 8  # so many sizes share one exponential
 NEGLIGIBLE = 45  # an integrand this far below its peak, in logs, adds nothing
+ONE_PEAK = 1.5  # with a smaller scale² n, the Zellner-Siow integrand can have two peaks in g
 
 
 def _log_likelihood(g: Floats, f: Floats, k: Ints | int, df: int) -> Floats:
@@ -31,6 +32,10 @@ class MixtureOfG(Prior):
     @abstractmethod
     def log_density(self, g: Floats, n: int) -> Floats:
         """Return the log prior density of g. It must be smooth and integrate to 1."""
+
+    def typical_g(self, n: int) -> float:
+        """Return a g beyond which the prior density only falls."""
+        return n
 
     def evidence(self, rss: Floats, k: Ints, n: int, df: int) -> Evidence:
         return self.for_sample(n, df)(rss, k)
@@ -45,7 +50,7 @@ class MixtureOfG(Prior):
         whose width is about ``sqrt(2 / k)``.
         """
         step = min(0.4, 1.3 / np.sqrt(sizes[-1] + 3)) / fineness
-        furthest = np.log(n + max(n, df) * f.max())  # no peak lies beyond it
+        furthest = np.log(self.typical_g(n) + max(n, df) * f.max())  # no peak lies beyond it
         log_g = np.arange(-25, furthest + 42, step)
         floor = -50 - 6 * furthest  # negligible at any power; underflow is slow
         stride = int(0.4 / step)
@@ -105,13 +110,16 @@ def _trapezoid(null: Floats, log_g: Floats, step: float, sizes: range, floor: fl
 
 @dataclass(frozen=True)
 class ZellnerSiow(MixtureOfG):
-    """The Zellner-Siow Cauchy prior: ``1 / g ~ Gamma(1/2, rate n/2)``.
+    """The Zellner-Siow Cauchy prior: ``1 / g ~ Gamma(1/2, rate scale² n / 2)``.
 
     Parameters
     ----------
     laplace : bool
         Use Laplace's approximation in g, as the lecture does. The mean shrinkage is then a ratio
-        of two such approximations, and is treated as known in sds and intervals.
+        of two such approximations, and is treated as known in sds and intervals. It needs a
+        single peak, so ``scale² n`` must be at least 1.5.
+    scale : float
+        The Cauchy scale of the standardised effects, from 0.001 to 1000. JASP uses 0.354.
 
     References
     ----------
@@ -128,15 +136,35 @@ class ZellnerSiow(MixtureOfG):
     """
 
     laplace: bool = False
+    scale: float = 1.0
 
     def __post_init__(self) -> None:
         if self.laplace not in (True, False):
-            raise ValueError(f"laplace must be True or False, not {self.laplace!r}")
+            raise ValueError(
+                f"laplace must be True or False, not {self.laplace!r}. Give a scale by name, as in "
+                "ZellnerSiow(scale=0.354)"
+            )
+        check_between("scale", self.scale, 0)
+        if not 0.001 <= self.scale <= 1000:
+            raise ValueError(f"scale must be from 0.001 to 1000, not {self.scale!r}")
+
+    def __repr__(self) -> str:
+        scale = "" if self.scale == 1 else f", scale={self.scale}"
+        return f"{type(self).__name__}(laplace={self.laplace}{scale})"
+
+    def typical_g(self, n: int) -> float:
+        return max(1, self.scale**2) * n
 
     def log_density(self, g: Floats, n: int) -> Floats:
-        return np.log(n / (2 * np.pi)) / 2 - 1.5 * np.log(g) - n / (2 * g)
+        rate = self.scale**2 * n / 2
+        return np.log(rate / np.pi) / 2 - 1.5 * np.log(g) - rate / g
 
     def for_sample(self, n: int, df: int) -> Callable[[Floats, Ints], Evidence]:
+        if self.laplace and self.scale**2 * n < ONE_PEAK:
+            raise ValueError(
+                f"Laplace's approximation fails for a scale as small as {self.scale} on {n} rows. "
+                "Use the Zellner-Siow prior without it"
+            )
         table = super().for_sample(n, df)
         return partial(_with_known_t, table) if self.laplace else table
 
@@ -151,19 +179,20 @@ class ZellnerSiow(MixtureOfG):
 
     def _laplace(self, f: Floats, k: Ints, n: int, df: int, power: int) -> Floats:
         """Approximate the log integral, with the integrand multiplied by (g / (1 + g))^power."""
-        # Up to a constant, the log integrand is a log(1 + g) + b log(1 + f + g) + c log g - n / 2g.
+        # Up to a constant, the log integrand is a log(1 + g) + b log(1 + f + g) + c log g - d / g.
         a = (df - k) / 2 - power
         b = -df / 2
         c = power - 1.5
+        d = self.scale**2 * n / 2
         log_g = np.full((len(k), len(f)), 30.0)
         step = 30.0
         for _ in range(57):  # bisection for the mode, with the slope in a form that does not cancel
             g = np.exp(log_g)
-            slope = (a + b - b * f / (1 + f + g)) / (1 + g) + c / g + n / (2 * g**2)
+            slope = (a + b - b * f / (1 + f + g)) / (1 + g) + c / g + d / g**2
             log_g += step * np.sign(slope)
             step /= 2
         curvature = (a + b - b * f * (2 + f + 2 * g) / (1 + f + g) ** 2) / (1 + g) ** 2
-        curvature += c / g**2 + n / g**3
+        curvature += c / g**2 + 2 * d / g**3
         peak = _log_likelihood(g, f, k, df) + self.log_density(g, n) - power * np.log1p(1 / g)
         return peak + np.log(2 * np.pi / curvature) / 2
 

@@ -1,7 +1,8 @@
-"""Priors on the models: ``weight = base(number of free terms) * det(R) ** power``."""
+"""Priors on the models: ``weight = base(size) * (odds of each named term) * det(R) ** power``."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import betaln
@@ -18,6 +19,10 @@ class ModelPrior(ABC):
     @abstractmethod
     def log_weight(self, size: Ints, p: int) -> Floats:
         """Return the log weight of one model with `size` of the p free terms, up to a constant."""
+
+    def term_rates(self) -> dict[str, float]:
+        """Return rates for named terms. Holding one multiplies a weight by rate / (1 - rate)."""
+        return {}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -45,8 +50,10 @@ class Bernoulli(ModelPrior):
 
     Parameters
     ----------
-    rate : float
-        Each term's prior inclusion probability.
+    rate : float or dict
+        Each term's prior inclusion probability. A dict such as ``{"a": 0.9, "b": 0.2}`` gives
+        the named terms their own rates, and the rest 0.5. Models that are not admissible still
+        get no weight, so an interaction and its main effects end up with other probabilities.
 
     References
     ----------
@@ -61,10 +68,24 @@ class Bernoulli(ModelPrior):
     array([0.64, 0.16, 0.04])
     """
 
-    rate: float = 0.5
+    rate: float
+    _named: tuple[tuple[str, float], ...] = field(init=False, default=())
 
-    def __post_init__(self) -> None:
-        check_between("rate", self.rate, 0, 1)
+    def __init__(self, rate: float | Mapping[str, float] = 0.5) -> None:
+        if isinstance(rate, Mapping):
+            for term, value in rate.items():
+                check_between(f"the rate of {term!r}", value, 0, 1)
+            named = sorted((str(term), float(value)) for term, value in rate.items())
+            object.__setattr__(self, "_named", tuple(named))
+            rate = 0.5
+        check_between("rate", rate, 0, 1)
+        object.__setattr__(self, "rate", rate)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(rate={self.term_rates() or self.rate})"
+
+    def term_rates(self) -> dict[str, float]:
+        return dict(self._named)
 
     def log_weight(self, size: Ints, p: int) -> Floats:
         return size * np.log(self.rate) + (p - size) * np.log1p(-self.rate)
@@ -143,6 +164,9 @@ class Dilution(ModelPrior):
 
     def log_weight(self, size: Ints, p: int) -> Floats:
         return self.base.log_weight(size, p)
+
+    def term_rates(self) -> dict[str, float]:
+        return self.base.term_rates()
 
 
 def check_priors(prior: object, model_prior: object) -> None:

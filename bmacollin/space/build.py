@@ -1,8 +1,9 @@
 """The model space of a design."""
 
 import numpy as np
+from scipy.special import logit
 
-from bmacollin._common import check_whole
+from bmacollin._common import Floats, check_whole
 from bmacollin.design.basis import ImpreciseError
 from bmacollin.design.design import Design
 from bmacollin.priors.models import ModelPrior
@@ -36,5 +37,19 @@ def make_space(design: Design, model_prior: ModelPrior, max_size: int | None = N
         max_size=largest,
         max_columns=room - 1,  # with more, nothing is left to estimate the noise
         model_prior=model_prior,
-        term_weights=np.zeros(len(widths)),
+        term_weights=_term_weights(design, model_prior.term_rates()),
     )
+
+
+def _term_weights(design: Design, rates: dict[str, float]) -> Floats:
+    """Return each free term's log prior odds, which are zero unless it has a rate of its own."""
+    terms = design.formula.find(rates)
+    weights = np.zeros(len(design.terms))
+    for term, rate in zip(terms, rates.values(), strict=True):
+        name = design.terms[term]
+        if design.forced[term]:
+            raise ValueError(f"{name!r} is in every model, so it cannot have a rate")
+        if terms.count(term) > 1:
+            raise ValueError(f"{name!r} is given more than one rate")
+        weights[term] = logit(rate)
+    return weights[design.free]
