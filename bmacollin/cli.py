@@ -13,7 +13,7 @@ from bmacollin import __version__
 
 # Advice that names one of Python's arguments, or else quoted text, which is the user's own.
 ARGUMENT = re.compile(
-    r"""\b(?P<name>decimal|header|sheet|text|missing|encoding|skip|search)=
+    r"""\b(?P<name>decimal|header|sheet|text|missing|encoding|skip|search|family)=
         (?P<value>'[^']*'|False)?
     | \b(?P<bare>max_size)\b | (?<!\w)'[^'\n]*'""",
     re.VERBOSE,
@@ -59,6 +59,12 @@ def parser() -> argparse.ArgumentParser:
     add("file", type=Path, metavar="FILE", help="text, a workbook, or from Stata, SPSS or R")
     add("formula", metavar="FORMULA", help='such as "y ~ ."')
     add("--out", type=Path, default=Path("analysis"), metavar="DIR", help="default: analysis")
+    add(
+        "--family",
+        choices=["auto", "normal", "binomial", "poisson", "quasipoisson"],
+        default="auto",
+        help="auto (default) is binomial for a response with two values, and otherwise normal",
+    )
     add(
         "--prior",
         default="zellner-siow",

@@ -19,7 +19,7 @@ from bmacollin.priors.table import EvidenceTable, Integrals
 
 SHARED = 8  # so many sizes share one exponential
 NEGLIGIBLE = 45  # an integrand this far below its peak, in logs, adds nothing
-ONE_PEAK = 1.5  # with a smaller scale² n, the Zellner-Siow integrand can have two peaks in g
+ONE_PEAK = 4  # with a smaller scale² n, the Zellner-Siow integrand can be flat or have two peaks
 
 
 def _log_likelihood(g: Floats, f: Floats, k: Ints | int, df: int) -> Floats:
@@ -117,7 +117,7 @@ class ZellnerSiow(MixtureOfG):
     laplace : bool
         Use Laplace's approximation in g, as the lecture does. The mean shrinkage is then a ratio
         of two such approximations, and is treated as known in sds and intervals. It needs a
-        single peak, so ``scale² n`` must be at least 1.5.
+        clear peak, so a scale below 1 must leave ``scale² n`` at 4 or more.
     scale : float
         The Cauchy scale of the standardised effects, from 0.001 to 1000. JASP uses 0.354.
 
@@ -160,7 +160,7 @@ class ZellnerSiow(MixtureOfG):
         return np.log(rate / np.pi) / 2 - 1.5 * np.log(g) - rate / g
 
     def for_sample(self, n: int, df: int) -> Callable[[Floats, Ints], Evidence]:
-        if self.laplace and self.scale**2 * n < ONE_PEAK:
+        if self.laplace and self.scale < 1 and self.scale**2 * n < ONE_PEAK:
             raise ValueError(
                 f"Laplace's approximation fails for a scale as small as {self.scale} on {n} rows. "
                 "Use the Zellner-Siow prior without it"

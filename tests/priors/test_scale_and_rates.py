@@ -49,7 +49,7 @@ def test_scaled_evidence_agrees_with_a_fine_sum(scale, n):
         assert found.t == pytest.approx(special.softmax(terms) @ (1 / (1 + g)), rel=1e-6)
 
 
-@pytest.mark.parametrize(("scale", "n"), [(0.354, 13), (0.01, 20_000), (2, 30), (100, 50)])
+@pytest.mark.parametrize(("scale", "n"), [(0.354, 32), (0.01, 50_000), (2, 30), (100, 50)])
 def test_scaled_laplace_agrees_with_a_numerical_peak(scale, n):
     evidence = bc.ZellnerSiow(True, scale).for_sample(n, n - 1)
     grid = np.exp(np.arange(-8, 32, 2e-4))
