@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oracle import Oracle, collinear
 from scipy import special, stats
 
 import bmacollin as bc
-from oracle import Oracle, collinear
 
 PEERS = json.loads((Path(__file__).parents[1] / "data/peers-more.json").read_text("utf-8"))
 RATES = bc.Bernoulli({"temp": 0.9, "wind": 0.2, "precip": 0.2, "predays": 0.1})
