@@ -108,7 +108,7 @@ def _figure(ax: Axes) -> Figure:
 def _title(ax: Axes, text: str) -> None:
     panels = _figure(ax).axes
     letter = f"({chr(ord('a') + panels.index(ax) % 26)}) " if len(panels) > 1 else ""
-    ax.set_title(letter + text)
+    ax.set_title(letter + text, fontsize=10)
 
 
 def _kind(outcome: Outcome) -> str:
