@@ -28,6 +28,30 @@ math[display=block] { margin: .8em 0; padding: .3em 0 }
 table { border-collapse: collapse; border: 0; font-size: 14px; margin: .6rem 0 }
 th, td { border: 0; border-bottom: 1px solid #ddd; padding: .25rem .6rem }
 .dataframe td { text-align: right }
+
+/* A table that is too wide scrolls. White covers the shadow once there is no more to the right. */
+.scroll { overflow-x: auto; margin: .6rem 0;
+          background: linear-gradient(to left, white 50%, #fff0) right / 4rem 100% no-repeat local,
+                      linear-gradient(to left, #0006, #0000) right / 1.2rem 100% no-repeat }
+.scroll table { margin: 0 }
+.scroll table:not(:has(tbody th + th)) tr > :first-child {
+    position: sticky; left: 0; background: white; max-width: 40vw; overflow-wrap: break-word }
+
+/* A click on a figure ticks its hidden box, which enlarges it. */
+.zoom { display: block; overflow-x: auto; cursor: zoom-in }
+.zoom input { position: absolute; opacity: 0 }
+.zoom :focus-visible + img { outline: 2px solid #0072B2; outline-offset: -2px }
+@media screen {
+    .zoom :checked + img { max-width: none; width: max(130%, 48rem); cursor: zoom-out } }
+@media screen and (max-width: 40rem) {
+    .zoom::after { content: "Tap the figure to enlarge or shrink it."; display: block;
+                   position: sticky; left: 0; font-size: 13px; color: #555 } }
+
+@media print {
+    body { font-size: 10.5pt; max-width: none; padding: 0 } nav { display: none }
+    table { font-size: 8.5pt } th, td { padding: .15rem .35rem } pre { white-space: pre-wrap }
+    .scroll, .zoom, .input_area, .output_subarea { overflow: visible; background: none }
+    h1, h2, h3 { break-after: avoid } tr, img { break-inside: avoid } img { max-height: 22cm } }
 """
 
 
@@ -46,8 +70,15 @@ def _markdown(source: str) -> str:
     return MarkdownWithMath(renderer=_Renderer(escape=True)).render(source)
 
 
-def _page(title: str, body: str) -> bytes:
-    style = CSS + HtmlFormatter().get_style_defs(".highlight")
+def _for_small_screens(body: str) -> str:
+    """Let tables scroll and figures be enlarged, with no script."""
+    body = re.sub(r"(?s)<table\b.*?</table>", r'<div class="scroll">\g<0></div>', body)
+    box = '<input type="checkbox" aria-label="Enlarge the figure">'
+    return re.sub(r"<img\b[^>]*>", rf'<label class="zoom">{box}\g<0></label>', body)
+
+
+def _page(title: str, body: str, css: str = "") -> bytes:
+    style = CSS + HtmlFormatter().get_style_defs(".highlight") + css
     return (
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><link rel="icon" href="data:,">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -55,8 +86,10 @@ def _page(title: str, body: str) -> bytes:
     ).encode()
 
 
-def render(notebook: NotebookNode, title: str, navigation: str = "", code: bool = True) -> bytes:
-    """Return an executed notebook as one self-contained page."""
+def render(
+    notebook: NotebookNode, title: str, navigation: str = "", code: bool = True, css: str = ""
+) -> bytes:
+    """Return an executed notebook as one self-contained page. `css` adds to the book's style."""
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if "text/latex" in output.get("data", {}):
@@ -66,7 +99,7 @@ def render(notebook: NotebookNode, title: str, navigation: str = "", code: bool 
     exporter.markdown2html = _markdown
     exporter.log.setLevel("ERROR")
     body, _ = exporter.from_notebook_node(notebook)
-    return _page(title, navigation + body + navigation)
+    return _page(title, navigation + _for_small_screens(body) + navigation, css)
 
 
 class Chapter(NamedTuple):
