@@ -40,7 +40,7 @@ bench: $(ENV)  ## Time the public calls, beside R and its packages where they ar
 	$(PY) -m benchmarks
 
 accuracy: $(ENV)  ## Measure the error of intervals, the sampler, credible sets, expect and the diagnostic (slow)
-	$(PY) -m benchmarks accuracy hard sets
+	$(PY) -m benchmarks accuracy rows hard sets
 
 baseline: $(ENV)  ## Store our numbers afresh, over 100 seeds, after a deliberate change
 	$(PY) tests/make_baseline.py

@@ -1,6 +1,6 @@
 """Run every benchmark, or those named: `python -m benchmarks study`.
 
-`accuracy`, `hard` and `sets` are not about speed, and run only when named.
+`accuracy`, `rows`, `hard` and `sets` are not about speed, and run only when named.
 """
 
 import importlib

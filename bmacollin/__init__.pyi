@@ -23,6 +23,7 @@ from .reading.table import read_table as read_table
 from .regression.evidence import jeffreys as jeffreys
 from .regression.fit import Fit as Fit
 from .regression.fitting import fit as fit
+from .regression.outside import ExtrapolationWarning as ExtrapolationWarning
 from .search.sampler import MCMC as MCMC
 
 __version__: str

@@ -5,20 +5,36 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
 
 from bmacollin._common import Array
-from bmacollin.drawing import MAX_TERMS, as_text, axes_for, leading, name_rows
+from bmacollin.drawing import MAX_TERMS, as_text, axes_for, fonts_for, leading, name_rows
 from bmacollin.regression.fit import Fit
+from bmacollin.regression.ranking import model_signs
 from bmacollin.style import BLUE, GREEN, ORANGE, RED, REFERENCE
 
 MAX_MODELS = 2**15
+MAX_PANELS = 24
+LABELLED = 3  # the worst rows of a plot
+DOTS: dict[str, Any] = {"color": BLUE, "markeredgewidth": 0, "rasterized": True}
 
 
-def model_space(fit: Fit, count: int = 20, ax: Axes | None = None) -> Axes:
-    """Show which terms the best models hold. A model's width is its probability.
+def _rows(fit: Fit, sort: bool) -> tuple[list[str], str]:
+    """Return the terms to show, and words for what that leaves out."""
+    keep, which = leading(fit.inclusion)
+    values = fit.inclusion[keep]
+    return list(
+        (values.sort_values(ascending=False, kind="stable") if sort else values).index
+    ), which
+
+
+def model_space(fit: Fit, count: int = 20, ax: Axes | None = None, sort: bool = False) -> Axes:
+    """Show which terms the best models hold, with their signs. A model's width is its probability.
 
     Parameters
     ----------
@@ -26,21 +42,38 @@ def model_space(fit: Fit, count: int = 20, ax: Axes | None = None) -> Axes:
     count : int
         Number of models.
     ax : Axes, optional
+    sort : bool
+        Order the terms by falling inclusion.
     """
-    top, (keep, which) = fit.top(count), leading(fit.inclusion)
-    names = list(fit.inclusion.index[keep])
-    ax, edges = axes_for(ax, len(names)), np.append(0, top.probability.cumsum())
-    held = np.array([[name in model for model in top.terms] for name in names])
-    rows, colours = np.arange(len(names) + 1) - 0.5, ListedColormap(["0.93", BLUE])
+    top = fit.top(count)
+    names, which = _rows(fit, sort)
+    signs = model_signs(fit.design, fit.posterior, list(top["terms"]))[names].T
+    ax = axes_for(ax, len(names) + 2)
+    edges = np.append(0, top["probability"].cumsum())
+    kinds = {"Out": "0.93", "Positive": BLUE, "Negative": RED, "In, with several columns": "0.45"}
+    codes = np.select([signs == 1, signs == -1, signs.isna()], [1, 2, 3])
+    colours = ListedColormap(list(kinds.values()))
+    rows = np.arange(len(names) + 1) - 0.5
     ax.pcolormesh(
-        edges, rows, held, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=0.4
+        edges, rows, codes, cmap=colours, vmin=0, vmax=3, edgecolors="white", linewidth=0.4
     )
     name_rows(ax, names)
-    visited = " among the models visited" * (fit.search == "mcmc")
-    ax.set(
-        xlabel="Cumulative posterior probability",
-        title=f"The best {len(top)} models{visited}{which}",
-    )
+    patches = [Patch(color=colour, label=kind) for kind, colour in kinds.items()]
+    shown = [patches[code] for code in np.unique(codes) if code]
+    if shown:
+        ax.legend(
+            handles=shown,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=3,
+            frameon=False,
+            fontsize="small",
+            borderaxespad=0,
+        )
+    visited = " visited" * (fit.search == "mcmc")
+    share = f"{100 * min(edges[-1], 1):.{2 if edges[-1] < 0.1 else 3}g}%"
+    ax.set_xlabel(f"Cumulative posterior probability{which}")
+    ax.set_title(f"The best {len(top)} models{visited} hold {share} of the probability", pad=20)
     return ax
 
 
@@ -66,7 +99,7 @@ def _mark_sets(ax: Axes, fit: Fit, names: list[str]) -> None:
         )
 
 
-def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
+def inclusion(fit: Fit, ax: Axes | None = None, sort: bool = False) -> Axes:
     """Show each term's inclusion probability as a bar, and its prior value as a tick.
 
     Letters mark the members of each 95% credible set.
@@ -75,10 +108,13 @@ def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
     ----------
     fit : Fit
     ax : Axes, optional
+    sort : bool
+        Order the terms by falling inclusion.
     """
-    keep, which = leading(fit.inclusion)
+    keep, which = _rows(fit, sort)
     values = fit.inclusion[keep]
-    ax, rows = axes_for(ax, len(values)), range(len(values))
+    ax = axes_for(ax, len(values))
+    rows = range(len(values))
     error = 2 * fit.inclusion_error[keep] if fit.search == "mcmc" else None
     ax.barh(rows, values, color=BLUE, xerr=error)
     ax.plot(fit.prior_inclusion[keep], rows, "|", color=ORANGE, markersize=9, markeredgewidth=2)
@@ -92,7 +128,9 @@ def inclusion(fit: Fit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def coefficients(fit: Fit, columns: Sequence[str] | None = None, axes: Any = None) -> Array:
+def coefficients(
+    fit: Fit, columns: Sequence[str] | None = None, axes: Any = None, sort: bool = False
+) -> Array:
     """Show each coefficient's posterior: a spike at zero, and a curve for the rest.
 
     The spike's height is the probability of zero. The curve's peak is scaled to the remainder.
@@ -104,10 +142,15 @@ def coefficients(fit: Fit, columns: Sequence[str] | None = None, axes: Any = Non
         Rows of `Fit.coef`. The default is the slopes: at most the 24 most probable.
     axes : array of Axes, optional
         At least one for each column.
+    sort : bool
+        Order the default columns by falling inclusion.
     """
+    left_out = False
     if columns is None:
         chance = fit.inclusion.to_numpy()[fit.design.owner]
-        columns = [fit.design.columns[i] for i in sorted(np.argsort(-chance, kind="stable")[:24])]
+        chosen = np.argsort(-chance, kind="stable")[:MAX_PANELS]
+        columns = [fit.design.columns[i] for i in (chosen if sort else np.sort(chosen))]
+        left_out = len(chance) > MAX_PANELS
     columns = [columns] if isinstance(columns, str) else columns
     if axes is None:
         across = min(len(columns), 3 if len(columns) < 10 else 4)
@@ -126,14 +169,96 @@ def coefficients(fit: Fit, columns: Sequence[str] | None = None, axes: Any = Non
             )
         if inside < 1:
             ax.plot([0, 0], [0, 1 - inside], color=RED, linewidth=2, marker="o", markevery=[1])
-        ax.set(title=as_text(name), ylim=(0, 1.07), xlabel="Coefficient")
+        ax.set_title(as_text(name), family=fonts_for(name))
+        ax.set(ylim=(0, 1.07), xlabel="Coefficient")
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.ticklabel_format(axis="x", scilimits=(-3, 5))
     for ax in axes.flat[:: axes.shape[-1]]:
         ax.set_ylabel("Probability")
     for ax in axes.flat[len(columns) :]:
         ax.set_visible(False)
+    if left_out:
+        title = f"The {MAX_PANELS} most probable of the {len(fit.design.columns):,} coefficients"
+        axes.flat[0].figure.suptitle(title)
     return axes
+
+
+def _scatter(ax: Axes, x: pd.Series, y: pd.Series, badness: pd.Series) -> None:
+    """Draw a point for each row, and label the worst."""
+    ax.plot(x, y, "o", alpha=np.clip(300 / len(x), 0.05, 0.8), **DOTS)
+    worst = np.argsort(-np.nan_to_num(badness.to_numpy()), kind="stable")[:LABELLED]
+    middle = (x.min() + x.max()) / 2
+    for place, row in enumerate(worst[np.argsort(y.to_numpy()[worst])]):
+        inward = 1 if x.iloc[row] < middle else -1
+        ax.annotate(
+            as_text(x.index[row]),
+            (x.iloc[row], y.iloc[row]),
+            (5 * inward, 4 * (place - 1)),
+            textcoords="offset points",
+            ha="left" if inward > 0 else "right",
+            va="center",
+            fontsize="small",
+            family=fonts_for(x.index[row]),
+        )
+    ax.margins(0.07)
+
+
+def residuals(fit: Fit, ax: Axes | None = None) -> Axes:
+    """Show the residuals against the averaged fit, and label the largest.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+    """
+    ax = axes_for(ax, 11)
+    table = fit.fitted()
+    _scatter(ax, table["fitted"], table["residual"], abs(table["residual"]))
+    if fit.family == "binomial":  # single rows can only lie on two lines
+        bins = table["fitted"].rank(method="first") * min(int(np.sqrt(fit.n)), 20) // (fit.n + 1)
+        means = table.groupby(bins.to_numpy()).mean()
+        ax.plot(
+            means["fitted"], means["residual"], "s-", color=ORANGE, label="Mean of similar rows"
+        )
+        ax.legend(fontsize="small", frameon=False)
+    ax.axhline(0, **REFERENCE)
+    response = fit.design.formula.response
+    ax.set_xlabel(f"Averaged fit of {as_text(response)}", family=fonts_for(response))
+    ax.set(ylabel="Residual", title="Residuals")
+    return ax
+
+
+def qq(fit: Fit, ax: Axes | None = None) -> Axes:
+    """Show the studentised residuals of `Fit.influence` against normal quantiles.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+    """
+    ax = axes_for(ax, 11)
+    residual = fit.influence()["residual"].dropna()
+    expected = ndtri((residual.rank(method="first") - 0.5) / len(residual))
+    _scatter(ax, expected, residual, abs(residual))
+    ax.axline((0, 0), slope=1, **REFERENCE)
+    ax.set(xlabel="Normal quantile", ylabel="Studentised residual", title="Normal Q-Q")
+    return ax
+
+
+def leverage(fit: Fit, ax: Axes | None = None) -> Axes:
+    """Show each row's residual against its leverage, and label the largest Cook's distances.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+    """
+    ax = axes_for(ax, 11)
+    table = fit.influence().dropna()
+    _scatter(ax, table["leverage"], table["residual"], table["cook"])
+    ax.axhline(0, **REFERENCE)
+    ax.set(xlabel="Leverage", ylabel="Studentised residual", title="Influence")
+    return ax
 
 
 def overview(fit: Fit, axes: Any = None) -> Array:
@@ -152,16 +277,8 @@ def overview(fit: Fit, axes: Any = None) -> Array:
     if (axes := np.asarray(axes)).size != 4:
         raise ValueError(f"the overview needs 4 axes, not {axes.size}")
     first, second, third, fourth = axes.flat
-    fitted, top = fit.fitted(), fit.top(MAX_MODELS)
-    dots: dict[str, Any] = {"color": BLUE, "markeredgewidth": 0, "rasterized": True}
-    first.plot(fitted.fitted, fitted.residual, "o", alpha=np.clip(300 / fit.n, 0.05, 0.8), **dots)
-    first.axhline(0, **REFERENCE)
-    first.set(
-        xlabel=f"Averaged fit of {as_text(fit.design.formula.response)}",
-        ylabel="Residual",
-        title="Residuals",
-    )
-
+    residuals(fit, first)
+    top = fit.top(MAX_MODELS)
     which = "" if len(top) == fit.n_models else f" (best {len(top):,})"
     which = " (best visited)" if fit.search == "mcmc" else which
     second.plot(
@@ -175,7 +292,7 @@ def overview(fit: Fit, axes: Any = None) -> Array:
 
     size = top.terms.map(len) + np.random.default_rng(0).uniform(-0.2, 0.2, len(top))
     crowd = {"alpha": np.clip(500 / len(top), 0.1, 0.8), "markersize": 5 if len(top) < 100 else 3}
-    third.plot(size, top["log BF vs null"], "o", **crowd, **dots)
+    third.plot(size, top["log BF vs null"], "o", **crowd, **DOTS)
     third.xaxis.set_major_locator(MaxNLocator(integer=True))
     third.set(
         xlabel="Number of terms",

@@ -28,8 +28,19 @@ def say(text: str) -> None:
     display(Markdown(text))
 
 
-def figure(fig: Figure, name: str | None = None) -> None:
-    """Show a figure and, if it has a name, save it under ``figures/`` as PNG and PDF."""
+def _show_caption(caption: str | None, kind: str, name: str | None) -> None:
+    """Show a caption, marked so that the list of figures and tables can find it."""
+    if caption:
+        display(Markdown(caption), metadata={"bmacollin": {"kind": kind, "name": name}})
+
+
+def figure(
+    fig: Figure, name: str | None = None, caption: str | None = None, alt: str | None = None
+) -> None:
+    """Show a figure and, if it has a name, save it under ``figures/`` as PNG and PDF.
+
+    The caption is Markdown. `alt` describes the picture to a reader who cannot see it.
+    """
     png = BytesIO()
     fig.savefig(png, format="png", dpi=220, metadata={"Software": None})
     if name:
@@ -41,10 +52,13 @@ def figure(fig: Figure, name: str | None = None) -> None:
     plt.close(fig)
     small = BytesIO()
     Pillow.open(png).convert("RGB").reduce(2).save(small, format="png")
-    display(Image(small.getvalue()))
+    display(Image(small.getvalue(), alt=alt))
+    _show_caption(caption, "figure", name)
 
 
-def table(frame: pd.DataFrame, name: str, latex: pd.DataFrame | None = None) -> pd.DataFrame:
+def table(
+    frame: pd.DataFrame, name: str, latex: pd.DataFrame | None = None, caption: str | None = None
+) -> pd.DataFrame:
     """Save a table under ``data/tables/`` as CSV and LaTeX, and return it for display.
 
     Text stays text in both. `latex` is a version of the table whose cells are already LaTeX.
@@ -53,6 +67,7 @@ def table(frame: pd.DataFrame, name: str, latex: pd.DataFrame | None = None) -> 
     tex = source.to_latex(escape=False, float_format="%.4g", na_rep="")
     save(f"data/tables/{name}.csv", tables.to_csv(frame).encode())
     save(f"data/tables/{name}.tex", tex.encode())
+    _show_caption(caption, "table", name)
     return frame
 
 

@@ -21,6 +21,7 @@ class NewRows(NamedTuple):
 
     complete: Bools
     data: pd.DataFrame
+    x: Floats
     z: Floats  # as `Design.standardise` returns them
     offset: Floats
     weight: Floats  # relative to the average fitted row
@@ -34,7 +35,7 @@ class Design:
     formula : Formula
     response : Response
     data : DataFrame
-        The fitted rows of the columns that the formula uses.
+        The fitted rows.
     n, dropped : int
         The numbers of rows used and dropped.
     y, offset, weight : arrays of shape (n,)
@@ -82,8 +83,7 @@ class Design:
         if not keep.all():
             data = data[keep]
             weight = weight[keep]
-        used = [*self.formula.response_variables, *self.formula.predictor_variables]
-        self.data = data[list(dict.fromkeys(used))]
+        self.data = data
         self.n = len(data)
         self.dropped = len(keep) - self.n
         given = check_weights(weight)
@@ -118,6 +118,14 @@ class Design:
         self.fixed_columns = int(self.widths[self.forced].sum())
         for term in np.unique(owner[~kept]):
             self._explain_aliases(term, np.flatnonzero(~kept & (owner == term)))
+
+    def without(self, rows: list[int]) -> "Design":
+        """Return the same design, less the rows at these positions."""
+        keep = np.delete(np.arange(self.n), rows)
+        weights = self.weight_name or (self.weight[keep] if self.weighted else None)
+        always = [self.terms[term] for term in np.flatnonzero(self.forced)]
+        data = self.data.iloc[keep]
+        return Design(self.formula.text, data, always, weights, self.missing, self.response.family)
 
     def label(self, name: str) -> str:
         """Return a name for something of ours, in brackets if a predictor has taken it."""
@@ -198,7 +206,7 @@ class Design:
         x = self.formula.predictors(new)
         self._check_estimable(x, new.index)
         relative = check_weights(weight[complete]) / self.mean_weight
-        return NewRows(complete, new, self.standardise(x), self.formula.offset(new), relative)
+        return NewRows(complete, new, x, self.standardise(x), self.formula.offset(new), relative)
 
     def _check_estimable(self, x: Floats, index: pd.Index) -> None:
         """Refuse a row whose prediction rests on a column that the data could not estimate."""

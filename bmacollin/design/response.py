@@ -1,15 +1,26 @@
 """What kind of response is it, and is it fit for that family?"""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from bmacollin._common import Floats, check_choice
 from bmacollin.formula.factors import categorical
 from bmacollin.formula.formula import Formula
-from bmacollin.formula.values import is_boolean, is_numeric, label, labels, row_name
+from bmacollin.formula.functions import evaluate
+from bmacollin.formula.syntax import Call, Node, columns_in
+from bmacollin.formula.values import is_boolean, is_numeric, label, labels, numbers, row_name
 
 FAMILIES = ("normal", "binomial", "poisson", "quasipoisson")
 FEWEST_EVENTS = 3
+INVERSES: dict[str, Callable[[Floats], Floats]] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda values: 10**values,
+    "log1p": np.expm1,
+    "sqrt": lambda values: np.maximum(values, 0) ** 2,
+}
 
 
 class Response:
@@ -34,7 +45,11 @@ class Response:
         if len(self.levels) == 1:
             raise ValueError(f"the response {name!r} is constant: it is always {self.levels[0]}")
         if self.family == "binomial" and len(self.levels) != 2:
-            raise ValueError(f"the binomial family needs two values, and {name!r} has more")
+            raise ValueError(
+                f"the binomial family needs two values, and {name!r} has more. For counts of "
+                "successes, give each trial a row. For several labels, pick the event, as in "
+                f"({name} == 'a') ~ ..."
+            )
         self.y = self.encode(data)
         self.notes = []
         if self.family == "binomial":
@@ -46,9 +61,9 @@ class Response:
             )
         elif self.family != "normal":
             self._check_events(self.y > 0, f"{name} above 0")
-        elif family == "auto" and _looks_like_small_counts(self.y):
+        elif family == "auto" and _looks_like_counts(self.y, bool(formula.offsets)):
             self.notes.append(
-                f"{name} looks like small counts, which normal errors suit badly. If it is a "
+                f"{name} looks like counts, which normal errors can suit badly. If it is a "
                 "count, choose the poisson family."
             )
 
@@ -69,6 +84,11 @@ class Response:
                 f"too few events: only {rows.sum()} row(s) have {what}, and at least "
                 f"{FEWEST_EVENTS} are needed"
             )
+
+    @property
+    def inverse(self) -> Callable[[Floats], Floats] | None:
+        """The function that undoes a log or square root of the response, if it has one."""
+        return _inverse(self.formula.left) if self.family == "normal" else None
 
     def encode(self, data: pd.DataFrame) -> Floats:
         """Return the response of some rows, refusing a value that the family cannot have."""
@@ -96,6 +116,32 @@ class Response:
         return y
 
 
-def _looks_like_small_counts(y: Floats) -> bool:
+def _looks_like_counts(y: Floats, has_offset: bool) -> bool:
+    """Large counts are near enough to normal, unless an offset shows that rates are meant."""
     whole = y.min() >= 0 and not np.any(y % 1)
-    return bool(whole and np.median(y) <= 10 and (y.min() == 0 or y.var() > y.mean() / 2))
+    small = np.median(y) <= 10 and (y.min() == 0 or y.var() > y.mean() / 2)
+    return bool(whole and (small or has_offset))
+
+
+def _unwrapped(node: Node) -> Node:
+    while isinstance(node, Call) and node.function in ("I", "("):
+        node = node.arguments[0]
+    return node
+
+
+def _inverse(node: Node) -> Callable[[Floats], Floats] | None:
+    node = _unwrapped(node)
+    if not isinstance(node, Call) or node.function.removeprefix("np.") not in INVERSES:
+        return None
+    undo = INVERSES[node.function.removeprefix("np.")]
+    arguments = [*node.arguments, *(value for _, value in node.keywords)]
+    bases = arguments[1:]
+    if columns_in(*bases):
+        return None
+    scale = np.log(numbers(evaluate(bases[0], {}, {}))) if bases else 1
+    inner = _unwrapped(arguments[0])
+    shift = 0.0
+    if isinstance(inner, Call) and inner.function == "+":  # as in log(y + 1)
+        constants = [part for part in inner.arguments if not columns_in(part)]
+        shift = sum(float(numbers(evaluate(part, {}, {}))) for part in constants)
+    return lambda values: undo(values * scale) - shift

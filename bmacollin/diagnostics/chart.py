@@ -8,10 +8,20 @@ from bmacollin.drawing import axes_for, leading, name_rows
 from bmacollin.style import BLUE, ORANGE, RED
 
 
+def _inflation(vif: pd.Series, ax: Axes | None) -> Axes:
+    """Show the variance inflation factors, for a family that has no smallest effects."""
+    keep, which = leading(vif)
+    ax = axes_for(ax, keep.sum())
+    ax.barh(range(keep.sum()), vif[keep].clip(upper=1e6), color=BLUE)
+    name_rows(ax, list(vif.index[keep]))
+    ax.set(xlabel=f"Variance inflation factor{which}", xscale="log", xlim=(1, None))
+    return ax
+
+
 def smallest_effects(table: pd.DataFrame, findings: pd.DataFrame, ax: Axes | None) -> Axes:
     """Show the smallest effect that BMA keeps for each term, beside the fitted effects if any."""
     if "smallest effect" not in table:
-        raise ValueError("smallest effects are computed only for the normal family")
+        return _inflation(table["VIF"], ax)
     size = abs(table.get("effect if included", table["smallest effect"]))
     keep, which = leading(size.fillna(0))
     table = table[keep]
@@ -37,7 +47,10 @@ def smallest_effects(table: pd.DataFrame, findings: pd.DataFrame, ax: Axes | Non
                 label = f"Estimate if included: {sign}"
                 ax.plot(abs(effect[chosen]), rows[chosen], marker, color="black", label=label)
     name_rows(ax, list(table.index))
-    ax.set(xlabel=f"Size of effect, in residual sds per sd of the term{which}", xlim=(0, None))
+    ax.set(
+        xlabel=f"Size of effect, in residual sds per sd of the term\n{which}".strip(),
+        xlim=(0, None),
+    )
     if ax.get_legend_handles_labels()[0]:
         ax.legend(
             loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize="small"

@@ -24,6 +24,7 @@ class Finding(NamedTuple):
     kind: str
     terms: tuple[str, ...]
     message: str
+    mutual: bool = True  # or else it is about the first of the terms
 
 
 def dependent_sets(design: Design, space: Space) -> Iterator[Finding]:
@@ -57,7 +58,7 @@ def stand_ins(design: Design, resemblance: Resemblance) -> Iterator[Finding]:
             f"{names[term]} is nearly a combination of other terms (VIF {vif[term]:.0f}), chiefly "
             f"{listing(mixture)}. Its effect is hard to tell from theirs."
         )
-        yield Finding("stand-in", (names[term], *mixture), message)
+        yield Finding("stand-in", (names[term], *mixture), message, mutual=False)
 
 
 def smallest_effects(design: Design, smallest: pd.Series) -> Iterator[Finding]:

@@ -18,7 +18,8 @@ from bmacollin.likelihoods.normal import Normal
 from bmacollin.models import Models
 from bmacollin.parallel import run_blocks
 from bmacollin.regression.fit import Fit
-from bmacollin.regression.fitting import Problem, prepare
+from bmacollin.regression.fitting import prepare
+from bmacollin.regression.problem import Problem
 from bmacollin.regression.ranking import median_model
 from bmacollin.regression.terms import by_term, names_of
 from bmacollin.search.enumeration import exact_posterior
@@ -26,6 +27,9 @@ from bmacollin.search.lists import Listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+NOTHING = "No term resembles another, and no group of terms hides an effect."
 
 
 @dataclass(repr=False)
@@ -40,7 +44,7 @@ class Diagnosis:
     terms : DataFrame
         For each term: "VIF"; its closest "stand-ins" and its "correlation" with the first; the
         "smallest effect" that BMA keeps; and, for a fit, its "effect if included". Effects are in
-        residual sds per sd of the term.
+        residual sds per sd of the term. Only the normal family has them.
     recovery : DataFrame or None
         For a fit's plausible models: terms, probability, and how often each is "recovered".
     """
@@ -50,20 +54,20 @@ class Diagnosis:
     recovery: pd.DataFrame | None = None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each term's smallest effect on matplotlib axes, and return them."""
+        """Draw each term's smallest effect, or else its VIF, and return the axes."""
         from bmacollin.diagnostics.chart import smallest_effects  # matplotlib is slow to load
 
         return smallest_effects(self.terms, self.findings, ax)
 
     def __repr__(self) -> str:
         lines = (f"[{row.kind}] {row.message}" for row in self.findings.itertuples())
-        return "\n".join(fill(line, 100, subsequent_indent="    ") for line in lines)
+        return "\n".join(fill(line, 100, subsequent_indent="    ") for line in lines) or NOTHING
 
     def _repr_html_(self) -> str:
         items = (
             f"<li><b>{r.kind}</b>: {escape(r.message)}</li>" for r in self.findings.itertuples()
         )
-        return f'<ul class="mathjax_ignore tex2jax_ignore">{"".join(items)}</ul>'
+        return f'<ul class="mathjax_ignore tex2jax_ignore">{"".join(items) or NOTHING}</ul>'
 
 
 def diagnose(
@@ -111,9 +115,10 @@ def diagnose(
     if fit:
         design, space, likelihood = fit.design, fit.posterior.space, fit.posterior.likelihood
     else:
-        design, space, likelihood = _without_response(subject, **options)
+        design, space, likelihood, _ = _without_response(subject, **options)
     resemblance = measure(design)
-    terms = _term_table(design, resemblance)
+    stand_ins = list(findings.stand_ins(design, resemblance))
+    terms = _term_table(design, resemblance, stand_ins)
     found = (
         [*findings.masked_groups(fit), *findings.signs(fit), *findings.median_model(fit)]
         if fit
@@ -134,10 +139,14 @@ def diagnose(
             found += findings.recovery(recovery)
     found += [
         *findings.dependent_sets(design, space),
-        *findings.stand_ins(design, resemblance),
+        *stand_ins,
         *last,
     ]
-    return Diagnosis(pd.DataFrame(found, columns=findings.Finding._fields), terms, recovery)
+    return Diagnosis(
+        pd.DataFrame(found, columns=findings.Finding._fields).drop(columns="mutual"),
+        terms,
+        recovery,
+    )
 
 
 def _without_response(data: object, **options: Any) -> Problem:
@@ -147,13 +156,24 @@ def _without_response(data: object, **options: Any) -> Problem:
     return prepare(f"{name} ~ .", frame.assign(**{name: placeholder}), **options)
 
 
-def _term_table(design: Design, resemblance: Resemblance) -> pd.DataFrame:
+def _term_table(
+    design: Design, resemblance: Resemblance, named: list[findings.Finding]
+) -> pd.DataFrame:
     correlation = resemblance.correlation
     closest = np.argsort(-abs(correlation), axis=1, kind="stable")[:, :3]
     stand_ins = [
         tuple(design.terms[other] for other in others if abs(row[other]) > 1e-8)
         for row, others in zip(correlation, closest, strict=True)
     ]
+    for finding in named:  # a term that a sentence names gets the stand-ins that it gives
+        for term in finding.terms if finding.mutual else finding.terms[:1]:
+            row = design.terms.index(term)
+            others = sorted(
+                design.formula.find(finding.terms), key=lambda j: -abs(correlation[row, j])
+            )
+            others.remove(row)
+            stand_ins[row] = tuple(design.terms[other] for other in others)
+            closest[row, 0] = others[0]
     first = np.take_along_axis(correlation, closest[:, :1], axis=1)[:, 0]
     columns = {"VIF": resemblance.vif, "stand-ins": stand_ins, "correlation": first}
     return pd.DataFrame(columns, pd.Index(design.terms, name="term"))

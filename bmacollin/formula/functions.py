@@ -178,7 +178,7 @@ ADVICE = {
     "ln": "Write log(x).",
     "Q": "Put the name in `backticks`.",
     "na": "Pass missing='drop', or fill in the column first.",
-    "cbind": "There is one response, and each predictor is a term of its own.",
+    "cbind": "There is one response. For successes and failures, give each trial a row.",
     "offset": "It must stand alone on the right, as in y ~ x + offset(log(t)).",
     ".": "'.' stands for terms, so it cannot be inside a function or on the left.",
 }

@@ -91,9 +91,9 @@ class Generalised(Likelihood):
         if columns := separating_columns(self.newton, self.reference, np.append(-1, groups)):
             yield (
                 f"Separation: {listing(self._terms_of(columns))} can predict some rows perfectly, "
-                "so the likelihood has no maximum. Such models keep their limiting deviance, and "
+                f"{'alone or together, ' * (len(self._terms_of(columns)) > 1)}so the likelihood has no maximum. Such models keep their limiting deviance, and "
                 "their coefficients are stabilised by adding half an event for each. The data "
-                "show that effect's direction, but set no upper limit to its size."
+                "show such an effect's direction, but set no upper limit to its size."
             )
 
     def _dispersion_notes(self) -> Iterator[str]:

@@ -48,7 +48,7 @@ class _Expansion(NamedTuple):
     dispersion: float
 
 
-def _finite_fit(newton: Newton, columns: Ints, safe: Floats) -> tuple[Floats, float]:
+def finite_fit(newton: Newton, columns: Ints, safe: Floats) -> tuple[Floats, float]:
     """Return one model's estimate, stabilised if need be, and its least deviance."""
     start = safe[: len(columns), None]
     solution = newton.solve(columns[:, None], start, start)
@@ -83,21 +83,21 @@ def find_reference(newton: Newton, fixed: int) -> Reference:
     typical = np.log(np.mean(np.exp(newton.offset - newton.offset.max()))) + newton.offset.max()
     null[0] = (family.link(newton.y.mean()) - typical) * np.sqrt(n)
     columns = np.arange(fixed)
-    null[:fixed], null_deviance = _finite_fit(newton, columns, null)
+    null[:fixed], null_deviance = finite_fit(newton, columns, null)
     safe_deviance = newton.local(columns[:, None], null[:fixed, None], None).deviance[0]
 
-    informative = 2 * min(newton.y.sum(), n - newton.y.sum()) if family.trials else n
-    if (count - fixed) * ROWS_PER_COLUMN <= informative - fixed or count <= min(12, n / 2):
-        _, order, rank, _ = (
-            lapack.dpstrf(newton.gram[fixed:, fixed:], tol=1e-10)
-            if count > fixed
-            else (0, columns[:0], 0, 0)
-        )
+    if family.trials:
+        informative = 2 * min(newton.y.sum(), n - newton.y.sum()) - fixed
+        roomy = (count - fixed) * ROWS_PER_COLUMN <= informative or count <= min(12, n / 2)
+    else:  # an honest dispersion needs every real effect
+        roomy = count <= min(0.8 * n, n - 2)
+    if roomy and count > fixed:
+        _, order, rank, _ = lapack.dpstrf(newton.gram[fixed:, fixed:], tol=1e-10)
         columns = np.append(columns, np.sort(order[:rank]) - 1 + fixed)
-        expansion = _expand(newton, columns, _finite_fit(newton, columns, null)[0])
+        expansion = _expand(newton, columns, finite_fit(newton, columns, null)[0])
     else:  # forward selection, by the score statistic
         expansion = _expand(newton, columns, null[:fixed])
-        for _ in range(min(MOST_ADDED, (n - fixed) // 4)):
+        for _ in range(min(MOST_ADDED, (n - fixed) // 3, count - fixed)):
             rest = _given(expansion.cross, columns)
             left = np.diagonal(rest)[:-1]
             usable = left > 1e-8 * np.diagonal(expansion.cross)[:-1]
@@ -105,7 +105,7 @@ def find_reference(newton: Newton, fixed: int) -> Reference:
             if score.max() < max(expansion.dispersion, 1) * (2 * np.log(count) + 2):
                 break
             columns = np.sort(np.append(columns, score.argmax()))
-            expansion = _expand(newton, columns, _finite_fit(newton, columns, null)[0])
+            expansion = _expand(newton, columns, finite_fit(newton, columns, null)[0])
 
     free = _given(expansion.cross, np.arange(fixed))[fixed:, fixed:]
     length = np.append(np.sqrt(np.diagonal(free)[:-1]), 1)

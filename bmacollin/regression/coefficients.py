@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtr
 
 from bmacollin._common import Floats, Ints, check_between, suggest
 from bmacollin.design.design import Design
@@ -105,6 +106,16 @@ class Coefficients:
         intervals = np.outer(held, [0, 0])
         intervals[wide] = self.mixture.in_blocks(work, len(wide))
         return intervals
+
+    def positive(self) -> Floats:
+        """Return each coefficient's probability of being positive, given that it is in."""
+        with np.errstate(all="ignore"):
+            shares = ndtr(self.mean / self.sd)  # good enough for a term that is hardly ever in
+        rows = np.flatnonzero(self.inclusion > 0.005)
+        shares[rows] = self.mixture.in_blocks(
+            lambda block: self.slabs(rows[block]).above(0), len(rows)
+        )
+        return np.clip(shares, 0, 1)
 
     def density(self, name: str, points: int) -> pd.Series:
         """Return `Fit.density`."""

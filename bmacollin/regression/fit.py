@@ -1,6 +1,9 @@
 """`Fit`: a design and a posterior, and every question that can be put to them."""
 
+import warnings
+from collections.abc import Hashable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,16 +13,29 @@ from bmacollin.design.design import Design, NewRows
 from bmacollin.design.rows import Weights
 from bmacollin.likelihoods.glm import Generalised
 from bmacollin.models import Models
-from bmacollin.regression import overview, ranking, sets, terms
+from bmacollin.regression import changes, overview, paper, ranking, sets, terms
 from bmacollin.regression.coefficients import Coefficients
+from bmacollin.regression.influence import Influence, Suspects
+from bmacollin.regression.outside import Extent, ExtrapolationWarning
 from bmacollin.regression.predictions import Predictions
+from bmacollin.regression.problem import Problem, Settings
 from bmacollin.regression.rates import Rates
+from bmacollin.regression.sensitivity import quicker, sensitivity
 from bmacollin.regression.summary import lay_out
 from bmacollin.regression.terms import Terms, by_term
 from bmacollin.search.enumeration import exact_posterior
 from bmacollin.search.lists import Listed
 from bmacollin.search.posterior import Posterior
 from bmacollin.space.prior import PriorProbabilities
+
+
+class RowCheck(NamedTuple):
+    """The result of `Fit.check_rows`."""
+
+    rows: list[Hashable]  # their labels in the data's index
+    changes: list[str]  # a sentence for each conclusion that changes without them
+    without: "Fit | None"  # None if the other rows cannot be fitted
+    message: str
 
 
 class Fit:
@@ -42,15 +58,22 @@ class Fit:
         Whatever qualifies the result. The summary shows them.
     design : Design
     posterior : Posterior
+    settings : Settings
     whole : Fit
         The fit that `select` or `occam` made this one from, or else itself.
     """
 
     def __init__(
-        self, design: Design, posterior: Posterior, notes: list[str], whole: "Fit | None" = None
+        self,
+        design: Design,
+        posterior: Posterior,
+        settings: Settings,
+        notes: list[str],
+        whole: "Fit | None" = None,
     ) -> None:
         self.design = design
         self.posterior = posterior
+        self.settings = settings
         self.notes = notes
         self._whole = whole
         self.formula = design.formula.text
@@ -63,6 +86,12 @@ class Fit:
         self.model_prior = posterior.space.model_prior
         self.search = self.whole.posterior.accuracy.method
         self.converged = self.whole.posterior.accuracy.converged
+
+    @classmethod
+    def of(cls, design: Design, settings: Settings) -> "Fit":
+        """Fit a design."""
+        posterior, notes = Problem.pose(design, settings).solve()
+        return cls(design, posterior, settings, notes)
 
     def __repr__(self) -> str:
         return f"Fit({self.formula!r}, n={self.n}, {self.prior}, {self.model_prior})"
@@ -291,7 +320,7 @@ class Fit:
         new = exact_posterior(
             old.space, old.likelihood, Listed(old.space, models), old.seed, old.jobs
         )
-        return Fit(self.design, new, [*self.notes, note], self.whole)
+        return Fit(self.design, new, self.settings, [*self.notes, note], self.whole)
 
     # Coefficients
 
@@ -332,6 +361,40 @@ class Fit:
             return np.exp(table.filter(["mean", "lower", "upper"])).rename(
                 columns={"mean": "ratio"}
             )
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the table for a paper: one row for each coefficient, by falling inclusion.
+
+        Parameters
+        ----------
+        level : float
+            Probability of the interval.
+
+        Returns
+        -------
+        DataFrame
+            The term, its inclusion and Bayes factor; the columns of `coef`; "P(positive)", the
+            probability of a positive sign given that the term is in; and "standardised", which is
+            ``mean sd(x) / sd(y)``, or ``mean sd(x)`` for a binary or count response.
+
+        Examples
+        --------
+        >>> list(bc.fit("y ~ .", bc.datasets.load("hald")).table().index)
+        ['Intercept', 'x1', 'x2', 'x4', 'x3']
+        """
+        return paper.paper_table(self.design, self.coefficients, self.inclusion_table(), level)
+
+    def sensitivity(self) -> pd.DataFrame:
+        """Return inclusion and coefficients as fitted, and with one prior changed at a time.
+
+        Returns
+        -------
+        DataFrame
+            A row for each coefficient. Its columns have two levels: "inclusion", "mean" or "sd",
+            and then the prior. ``attrs["left out"]`` says why any prior could not be used. If the
+            fit was sampled, the others come from shorter runs, with errors of up to 0.02.
+        """
+        return sensitivity(self.design, self.whole.posterior, self.settings)
 
     def density(self, column: str, points: int = 200) -> pd.Series:
         """Return a coefficient's posterior density apart from its spike at zero.
@@ -384,6 +447,7 @@ class Fit:
         level: float | None = 0.95,
         interval: str | None = None,
         weights: Weights = None,
+        original: bool = False,
     ) -> pd.DataFrame:
         """Return model-averaged predictions of the response, as the formula transforms it.
 
@@ -398,12 +462,14 @@ class Fit:
         weights : str or array_like, optional
             The new rows' weights, on the scale of the fitted ones. The default is their own
             column of weights if they have one, and else the average fitted weight.
+        original : bool
+            Undo a log or square root of the response. The columns are then median, lower and upper.
 
         Returns
         -------
         DataFrame
             Columns mean, sd, lower and upper, on the index of `new`.
-            ``mean = sum(P(model) E(y | x, model))``.
+            ``mean = sum(P(model) E(y | x, model))``. Rows that are `outside` draw a warning.
 
         Examples
         --------
@@ -416,7 +482,33 @@ class Fit:
         check_choice("interval", interval, ("new", "mean"))
         weights = weights if interval == "new" else self.design.mean_weight
         rows = self.design.new_rows(new, weights, with_response=False)
-        return _on_index(self._predictions.table(rows, level, interval == "new"), rows, new.index)
+        make = self._predictions.original if original else self._predictions.table
+        table = _on_index(make(rows, level, interval == "new"), rows, new.index)
+        far = np.flatnonzero(self._extent.excludes(rows)).tolist()
+        if far:
+            names = changes.name_rows(rows.data.index, far)
+            message = f"{names}: far outside the fitted data, where the model may not hold"
+            warnings.warn(message, ExtrapolationWarning, stacklevel=2)
+        return table
+
+    @cached_property
+    def _extent(self) -> Extent:
+        return Extent(self.design)
+
+    def outside(self, new: pd.DataFrame) -> pd.Series:
+        """Mark the rows that lie far outside the fitted data.
+
+        Such a row is beyond some column's range by over half that range, or has over four times
+        the largest fitted leverage, as one that defies the correlations does.
+
+        Parameters
+        ----------
+        new : DataFrame
+        """
+        rows = self.design.new_rows(new, self.design.mean_weight, with_response=False)
+        far = np.zeros(len(new), bool)
+        far[rows.complete] = self._extent.excludes(rows)
+        return pd.Series(far, new.index, name="outside")
 
     def log_score(self, new: pd.DataFrame, weights: Weights = None) -> pd.Series:
         """Return the log predictive density of each new row's response. Higher is better.
@@ -436,6 +528,68 @@ class Fit:
         rows = self.design.new_rows(new, weights, with_response=True)
         scores = self._predictions.log_score(rows, self.design.response.encode(rows.data))
         return _on_index({"log score": scores}, rows, new.index)["log score"]
+
+    # Rows
+
+    @cached_property
+    def _influence(self) -> tuple[pd.DataFrame, Suspects]:
+        influence = Influence(self.design, self.whole.posterior)
+        return influence.table, influence.suspects
+
+    def influence(self) -> pd.DataFrame:
+        """Return how far each row pulls the fit.
+
+        Returns
+        -------
+        DataFrame
+            On the data's index: leverage h; residual, studentised with the row left out; and cook,
+            Cook's distance ``r² h / (q s² (1 - h)²)``. They are those of the full model or, if it
+            would use over 60% of the degrees of freedom, of the terms with inclusion above 0.25.
+
+        References
+        ----------
+        Cook and Weisberg (1982), *Residuals and Influence in Regression*.
+        """
+        return self._influence[0].copy()
+
+    def outliers(self) -> list[Hashable]:
+        """Return the labels of up to five rows whose response or predictors look like mistakes."""
+        return list(self.design.data.index[sorted(self._influence[1].gross)])
+
+    def check_rows(self) -> RowCheck | None:
+        """Refit without the `outliers`, or without a row that pulls hard, and say what changes.
+
+        Returns
+        -------
+        RowCheck or None
+            It has `rows`, `changes`, a fit `without` them, and a `message`. It is None if no row is
+            an outlier, and none with a Cook's distance above 1 changes a conclusion.
+        """
+        return self.whole._row_check  # noqa: SLF001 (it is a Fit too)
+
+    @cached_property
+    def _row_check(self) -> RowCheck | None:
+        gross, heavy = self._influence[1]
+        rows = sorted(gross or heavy)
+        if not rows:
+            return None
+        try:
+            without = Fit.of(self.design.without(rows), quicker(self.settings, self.posterior))
+        except ValueError:
+            without = None
+        found = None
+        if without:
+            before, after = (
+                paper.brief_table(f.design, f.coefficients, f.inclusion) for f in (self, without)
+            )
+            found = list(
+                changes.changed_conclusions(before, after, least=0.25 if gross else 0.5).values()
+            )
+        if not (gross or found):
+            return None
+        index = self.design.data.index
+        message = changes.describe(index, rows, bool(gross), found)
+        return RowCheck(list(index[rows]), found or [], without, message)
 
     def summary(self) -> str:
         """Return a report that reads well in a terminal and in Jupyter."""
@@ -462,10 +616,18 @@ class Fit:
             )
         rows = overview.shown_coefficients(self.design, list(tables["Terms"].index), notes)
         scale = {"normal": "", "binomial": " (log odds)"}.get(self.family, " (log rate)")
-        tables[f"Coefficients{scale}, with 95% intervals"] = self.coefficients.table(
-            0.95, False, rows
-        )
+        coefficients = f"Coefficients{scale}, with 95% intervals"
+        tables[coefficients] = self.coefficients.table(0.95, False, rows)
+        overview.note_spikes(tables[coefficients], notes)
         tables["Best models" + self._among_visited] = overview.shown_models(self.top(5))
+        if self.whole is self and (check := self.check_rows()):
+            notes.insert(0, check.message)
+            if check.changes and (other := check.without):
+                brief = paper.brief_table(other.design, other.coefficients, other.inclusion)
+                title = "The answer without the rows named in the notes"
+                tables[title] = brief.filter(tables[coefficients].index, axis=0).drop(
+                    columns="term"
+                )
         return lay_out([f"Bayesian model averaging: {self.formula}", about, how], tables, notes)
 
 

@@ -1,28 +1,19 @@
-"""`fit`: check the request, choose a search, and note whatever qualifies the result."""
+"""`fit`: from a formula and data to a `Fit`."""
 
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from bmacollin._common import check_whole
 from bmacollin.design.design import Design
 from bmacollin.design.rows import Weights
-from bmacollin.likelihoods.base import Likelihood
-from bmacollin.likelihoods.glm import Generalised
-from bmacollin.likelihoods.normal import Normal
-from bmacollin.parallel import check_jobs
-from bmacollin.priors.coefficients import Criterion, Prior
+from bmacollin.priors.coefficients import Prior
 from bmacollin.priors.mixtures import ZellnerSiow
-from bmacollin.priors.models import BetaBinomial, ModelPrior, check_priors
+from bmacollin.priors.models import BetaBinomial, ModelPrior
 from bmacollin.regression.fit import Fit
-from bmacollin.regression.overview import UNSEEN, describe_run
-from bmacollin.search.choice import check_search, find_posterior
+from bmacollin.regression.overview import describe_run
+from bmacollin.regression.problem import Problem, Settings
 from bmacollin.search.sampler import MCMC
-from bmacollin.space.build import make_space
-from bmacollin.space.space import Space
 
 
 def fit(
@@ -92,36 +83,11 @@ def fit(
     >>> fit.inclusion.round(2).to_dict()
     {'x1': 0.98, 'x2': 0.76, 'x3': 0.29, 'x4': 0.43}
     """
-    design, space, likelihood = prepare(
-        formula,
-        data,
-        prior,
-        model_prior,
-        always,
-        max_size,
-        weights,
-        missing,
-        search,
-        seed,
-        jobs,
-        family,
-    )
-    posterior = find_posterior(space, likelihood, search, seed, jobs)
-    notes = [*_notes(design, space), *design.notes, *likelihood.notes]
-    if not posterior.accuracy.converged:
-        notes.append(describe_run(posterior.accuracy))
-        warnings.warn(notes[-1], RuntimeWarning, stacklevel=2)
-    if posterior.accuracy.method == "mcmc":
-        notes.append(UNSEEN)
-    return Fit(design, posterior, notes)
-
-
-class Problem(NamedTuple):
-    """All that a search needs, and the data that it came from."""
-
-    design: Design
-    space: Space
-    likelihood: Likelihood
+    settings = Settings(prior, model_prior, max_size, search, seed, jobs)
+    result = Fit.of(Design(formula, data, always, weights, missing, family), settings)
+    if not result.converged:
+        warnings.warn(describe_run(result.posterior.accuracy), RuntimeWarning, stacklevel=2)
+    return result
 
 
 def prepare(
@@ -139,42 +105,5 @@ def prepare(
     family: str = "auto",
 ) -> Problem:
     """Do all of `fit` that comes before the search, which includes finding the user's mistakes."""
-    check_priors(prior, model_prior)
-    check_whole("seed", seed, 0)
-    check_jobs(jobs)
-    design = Design(formula, data, always, weights, missing, family)
-    space = make_space(design, model_prior, max_size)
-    check_search(search, space)
-    if isinstance(prior, Criterion) and max_size is None and _nearly_saturated(space):
-        raise ValueError(
-            f"with {len(design.columns)} columns and {design.n} rows, {prior} puts nearly all its "
-            "weight on models that fit the noise. Set max_size, or use a g-prior such as "
-            "ZellnerSiow()."
-        )
-    likelihood = Normal if design.response.family == "normal" else Generalised
-    return Problem(design, space, likelihood(design, prior, space.dependence.fragile))
-
-
-def _most_columns(space: Space) -> int:
-    """Return the columns of the widest model, if the data set no limit."""
-    sizes = np.arange(min(space.terms, space.max_size) + 1)
-    allowed = np.asarray(space.model_prior.log_weight(sizes, space.terms)) > -np.inf
-    return int(np.sort(space.widths)[::-1][: sizes[allowed].max()].sum())
-
-
-def _nearly_saturated(space: Space) -> bool:
-    return _most_columns(space) > 0.75 * (space.max_columns + 1)
-
-
-def _notes(design: Design, space: Space) -> list[str]:
-    notes = [
-        "These terms are exactly collinear, so models that hold them all get prior zero: "
-        f"{', '.join(design.terms[term] for term in design.free[list(terms)])}."
-        for terms in space.dependence.sets
-    ]
-    if _most_columns(space) > space.max_columns:
-        notes.append(
-            f"Models with more than n - 2 = {design.n - 2} columns are too large for the data, and "
-            "get prior zero."
-        )
-    return notes
+    settings = Settings(prior, model_prior, max_size, search, seed, jobs)
+    return Problem.pose(Design(formula, data, always, weights, missing, family), settings)

@@ -92,3 +92,12 @@ def shown_models(top: pd.DataFrame) -> pd.DataFrame:
     """Return the columns of `Fit.top` to show."""
     numbers = top.filter(["probability", "error", "R²", "deviance"])
     return numbers.assign(terms=[spell_model(terms) for terms in top["terms"]])
+
+
+def note_spikes(coefficients: pd.DataFrame, notes: list[str]) -> None:
+    """Explain an interval of no width, if there is one."""
+    if ((coefficients["lower"] == coefficients["upper"]) & (coefficients["mean"] != 0)).any():
+        notes.append(
+            "An interval from 0 to 0 means that the term is left out of so many models that over "
+            "95% of its probability lies at exactly 0. The few that hold it give it a small mean."
+        )

@@ -72,6 +72,19 @@ class Predictions:
             )
         return table
 
+    def original(self, rows: NewRows, level: float | None, for_new: bool) -> dict[str, Floats]:
+        """Return quantiles, which survive a change of scale as a mean would not."""
+        response = self.posterior.likelihood.design.response
+        if response.inverse is None:
+            raise ValueError(
+                f"original=True undoes a log, log1p or sqrt of a normal response, and "
+                f"{response.formula.response!r} is none of those"
+            )
+        levels = (0.5,) if level is None else (0.5, *tails(level))
+        values = rows.offset + self.quantiles(rows.z, for_new / rows.weight, levels).T
+        with np.errstate(over="ignore"):
+            return dict(zip(["median", "lower", "upper"], response.inverse(values), strict=False))
+
     def log_score(self, rows: NewRows, y: Floats) -> Floats:
         """Return the log density of each response."""
         mixture = self.coefficients.mixture

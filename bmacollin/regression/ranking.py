@@ -10,6 +10,7 @@ from bmacollin.design.design import Design
 from bmacollin.likelihoods.base import Likelihood
 from bmacollin.likelihoods.normal import Distance, Normal
 from bmacollin.models import Models
+from bmacollin.regression.evidence import RESOLUTION
 from bmacollin.regression.terms import names_of
 from bmacollin.search.batch import Batch, Best
 from bmacollin.search.enumeration import every_model
@@ -56,7 +57,7 @@ def top(design: Design, posterior: Posterior, count: int, by: str) -> pd.DataFra
     probability = np.exp(batch.log_posterior - posterior.log_normaliser)
     columns = {"terms": names_of(design, batch.models), "probability": probability}
     if posterior.shares is not None:
-        columns["error"] = probability * _relative_error(posterior)
+        columns["error"] = probability * max(_relative_error(posterior), RESOLUTION)
     with np.errstate(over="ignore"):
         columns["Bayes factor"] = np.exp(batch.log_bayes_factor - best.log_bayes_factor[0])
     columns |= likelihood.criteria(batch.misfit, batch.columns)
@@ -125,3 +126,20 @@ def window(posterior: Posterior, ratio: float) -> Models:
     if len(models) > MAX_LISTED:
         raise ValueError(f"the window holds over {MAX_LISTED:,} models: use a smaller ratio")
     return models
+
+
+def model_signs(
+    design: Design, posterior: Posterior, models: list[tuple[str, ...]]
+) -> pd.DataFrame:
+    """Return the sign of each term in each model: 0 if it is out, NaN if it has several columns."""
+    holds = np.array([[term in model for term in design.terms] for model in map(set, models)])
+    slopes = design.basis.transform[np.flatnonzero(design.basis.kept)]
+    signs = np.full(holds.shape, np.nan)
+    single = design.widths[design.owner] == 1
+    likelihood = posterior.likelihood
+    for fits in likelihood.fit(Models.from_dense(holds[:, design.free])):
+        means = likelihood.coefficients(fits.mean(np.eye(len(fits.rows))))
+        signs[np.ix_(fits.rows, design.owner[single])] = np.where(slopes @ means[1:] < 0, -1, 1)[
+            single
+        ].T
+    return pd.DataFrame(np.where(holds, signs, 0), columns=design.terms)

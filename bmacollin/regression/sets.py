@@ -164,9 +164,8 @@ def _settle(
         for terms in versions:
             each = measured[terms]
             # Evidence for a whole group counts for the part that holds its probability.
-            credited = supported[terms] or (
-                each.prior < level and any(map(supported.get, versions))
-            )
+            larger = any(supported[other] for other in versions if set(other) > set(terms))
+            credited = supported[terms] or (each.prior < level and larger)
             if each.probability >= level and credited and used.isdisjoint(terms):
                 found.append(each)
                 used.update(terms)

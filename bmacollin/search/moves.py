@@ -26,7 +26,8 @@ STAY = 0.01  # a small rate of staying put, so that no chain is periodic
 CYCLE = 64  # flips between jumps
 URGENT_CYCLE = 4  # and while they are often accepted
 OFTEN = 0.1
-PROPOSAL = 8  # flips in a proposal, where the landscape is approximate
+PROPOSAL = 8  # steps that a proposal counts for, where the landscape is approximate
+FLIP_SECONDS = 1e-6  # for one chain
 
 
 class Rates(NamedTuple):
@@ -74,6 +75,7 @@ class Mover:
         self.acceptance = 1.0
         self.waited = 0  # flips since the last jump
         self.urgent = False
+        self.length = 0  # of a proposal. It is set once, as it must not depend on the chains
         self._known: dict[bytes, tuple[float, float, float]] = {}
         # A random walk starts the chains far apart, but clear of the nearly saturated models.
         roomy = len(space.owner) <= space.max_columns
@@ -180,7 +182,12 @@ class Mover:
         """Take some flips, and keep them with the probability that corrects the landscape."""
         start = self.chains.holds.copy()
         before = self._excess()
-        for _ in range(PROPOSAL):
+        # Flips are far cheaper than an exact fit, so take many. A few short runs keep the chains
+        # moving where the landscape is poor.
+        if not self.length:
+            seconds = self.landscape.likelihood.seconds(self.chains.columns.mean())
+            self.length = int(np.clip(seconds / FLIP_SECONDS, PROPOSAL, 6 * PROPOSAL))
+        for _ in range(self.length if self.rng.random() < 0.7 else PROPOSAL // 2):
             self._flip(self._rates())
         self._settle(start, self._accept(self._excess(), before))
 

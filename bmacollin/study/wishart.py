@@ -46,6 +46,8 @@ class Experiment:
         self.members = membership(self.p).T.astype(float)
         self.k = self.members.sum(axis=0).astype(int)[:, None]
         self.evidence = prior.for_sample(self.n, self.df)
+        if model_prior.term_rates():
+            raise ValueError("a study's predictors have no names: give Bernoulli a single rate")
         self.power = model_prior.power
         self.log_prior = model_prior.log_weight(self.k, self.p)
         if not np.isfinite(np.max(self.log_prior)):

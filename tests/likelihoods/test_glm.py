@@ -235,3 +235,14 @@ def test_every_answer_works_or_is_refused_by_name(family):
             call()
     with pytest.raises(ValueError, match="normal"):
         bc.fit("y ~ .", data, family="normal").coef(ratio=True)
+
+
+def test_the_dispersion_of_a_small_table_comes_from_the_full_model():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": list("pqrstu") * 2, "b": np.repeat([0, 1], 6)})
+    data["y"] = rng.poisson(np.tile([400, 300, 100, 90, 50, 10], 2))
+    x = sm.add_constant(pd.get_dummies(data[["a", "b"]], drop_first=True).astype(float))
+    full = sm.GLM(data.y, x, FAMILIES["poisson"]).fit()
+    fit = bc.fit("y ~ .", data, family="quasipoisson")
+    assert f"vary {full.pearson_chi2 / full.df_resid:.3g} times" in fit.notes[0]
+    assert "poisson" in bc.fit("y ~ a + offset(b)", data).notes[0]

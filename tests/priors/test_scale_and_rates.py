@@ -121,3 +121,10 @@ def test_rates_are_a_value():
     assert repr(prior) == "Bernoulli(rate={'a': 0.9, 'b': 0.2})"
     with pytest.raises(AttributeError):
         prior.rate = 0.1
+
+
+@pytest.mark.parametrize("run", [bc.study.simulate, bc.study.expect])
+@pytest.mark.parametrize("model_prior", [RATES, bc.Dilution(RATES)])
+def test_a_study_refuses_named_rates(run, model_prior):
+    with pytest.raises(ValueError, match="single rate"):
+        run(bc.study.Scenarios([1, 0], np.eye(2)), model_prior=model_prior)

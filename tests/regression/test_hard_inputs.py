@@ -190,7 +190,7 @@ def test_correlation_0_999999_matches_high_precision():
         (lambda d: d.assign(x1=["1", "2"] * 15), "'x1'.* stored as text"),
         (lambda d: d.assign(city=d.index.map("town {}".format)), "'city'.* row names"),
         (lambda d: d.assign(day=pd.date_range("2020", periods=30)), "'day' holds dates"),
-        (lambda d: d.assign(y=["a", "b"] * 15), "'y' should hold numbers"),
+        (lambda d: d.assign(y=["a", "b", "c"] * 10), "'y' should hold numbers"),
         (lambda d: d.rename(columns={"x1": "x0"}), "two columns named 'x0'"),
         (lambda d: d[:3], "at least 4"),
     ],
