@@ -89,11 +89,13 @@ class Generalised(Likelihood):
     def _separation_notes(self) -> Iterator[str]:
         groups = self.design.standardised_owner
         if columns := separating_columns(self.newton, self.reference, np.append(-1, groups)):
+            terms = self._terms_of(columns)
             yield (
-                f"Separation: {listing(self._terms_of(columns))} can predict some rows perfectly, "
-                f"{'alone or together, ' * (len(self._terms_of(columns)) > 1)}so the likelihood has no maximum. Such models keep their limiting deviance, and "
-                "their coefficients are stabilised by adding half an event for each. The data "
-                "show such an effect's direction, but set no upper limit to its size."
+                f"Separation: {listing(terms)} can predict some rows perfectly, "
+                f"{'alone or together, ' * (len(terms) > 1)}so the likelihood has no maximum. Such "
+                "models keep their limiting deviance, and their coefficients are stabilised by "
+                "adding half an event for each. The data show such an effect's direction, but set "
+                "no upper limit to its size."
             )
 
     def _dispersion_notes(self) -> Iterator[str]:
