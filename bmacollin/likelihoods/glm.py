@@ -146,9 +146,16 @@ class Generalised(Likelihood):
         if holds.shape[1] >= MANY_TERMS:
             start = self.newton.improve(columns, start)
         tolerance = partial(_tolerance, holds, self.dispersion)
-        solution = self.newton.solve(columns, start, safe, reference.safe_deviance, tolerance)
+        return self.newton.solve(columns, start, safe, reference.safe_deviance, tolerance)
+
+    def stabilise(self, columns: Ints, solution: Solution) -> Solution:
+        """Give finite coefficients to those of some fitted models that are separated."""
         if solution.separated.any():
-            stable = self.newton.stabilised(columns[:, solution.separated], safe)
+            safe = self.reference.null[: len(columns), None]
+            try:
+                stable = self.newton.stabilised(columns[:, solution.separated], safe)
+            except NotConvergedError as error:
+                raise self._failure(error) from None
             solution.estimate[:, solution.separated] = stable.estimate
             solution.root[..., solution.separated] = stable.root
         return solution
@@ -219,8 +226,13 @@ class GeneralisedFits(Fits):
         self.rows = rows
         self.scores = scores
         self.columns = columns.T
-        self.solution = solution
+        self._solution = solution
         self.shrunk = np.arange(len(columns)) >= likelihood.fixed
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The fits, made finite. A search that needs only their scores never pays for that."""
+        return self.likelihood.stabilise(self.columns.T, self._solution)
 
     @cached_property
     def inverse_root(self) -> Floats:

@@ -189,7 +189,7 @@ class Newton:
         here = start
         last = np.broadcast_to(safe, start.shape)
         last_deviance = np.full(count, safe_deviance)
-        for _ in range(MOST_STEPS):
+        for iteration in range(MOST_STEPS):
             own = columns[:, active]
             deviance, system = self.local(own, here, None if extra is None else extra[active])
             diagonal = np.arange(k), np.arange(k)
@@ -201,17 +201,20 @@ class Newton:
             good = (deviance <= last_deviance + 100 * self.rounding + TIGHT) & np.isfinite(fall)
             result.deviance[active] = np.where(good, deviance - fall, np.inf)
             needed = np.broadcast_to(tolerance(result.deviance), count)[active]
+            near = np.flatnonzero(good & (fall <= np.maximum(needed, 0.1)))
+            moving = np.zeros(len(active), bool)
+            moving[near] = self._moves_rows(own[:, near], step[:, near])
+            needed = np.where(moving, np.minimum(needed, 1e-5), needed) + self.rounding
             done = np.flatnonzero(good & (fall <= needed))
-            moving = self._moves_rows(own[:, done], step[:, done])
-            settled = ~moving | (fall[done] <= TIGHT + self.rounding)
-            done = done[settled]
-            result.separated[active[done]] = moving[settled]
+            result.separated[active[done]] = moving[done]
             result.estimate[:, active[done]] = here[:, done] + step[:, done]
             result.root[..., active[done]] = root[:, :k, done]
             going = np.ones(len(active), bool)
             going[done] = False
             if not going.any():
                 return result
+            if iteration % 2:  # towards a limit each step gains only a factor e, so take several
+                step *= np.where(moving & (fall > 1e-5) & (fall < 0.05), 6, 1)
             following = np.where(good, here + step, (here + last) / 2)
             last = np.where(good, here, last)[:, going]
             last_deviance = np.where(good, deviance, last_deviance)[going]

@@ -7,21 +7,19 @@ found without the response. Climbing from each one shows whether it leads to a p
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.special import betaincc
 
 from bmacollin._common import Bools, Floats
 from bmacollin.models import Models
 from bmacollin.regressions import solve
 from bmacollin.search.chains import Chains, Landscape
+from bmacollin.search.screening import strengths
 from bmacollin.space.teams import forward_paths
 
 DEPTH = 12  # a peak lower than the highest by more than this, in log posterior, is passed over
 TEAM = 6  # the most columns in a team
 TRIED = 24  # teams to climb from, beside each model
 MOST_PEAKS = 24
-RIDGE = 1e-10
-REWEIGHTINGS = 12
 
 
 class Peaks(NamedTuple):
@@ -120,35 +118,17 @@ def _from_teams(landscape: Landscape, teams: Bools, base: Bools) -> list[Peaks]:
 
 
 def _from_afar(landscape: Landscape) -> Peaks:
-    """Climb from the terms that matter most when all are fitted together, with a little ridge.
-
-    That fit holds every team, and every part of a truth with many terms. If columns outnumber
-    rows, it is repeated with each column's ridge set by its last coefficient, which drives most
-    of them to zero (Gorodnitsky and Rao 1997).
-    """
+    """Climb from the terms that matter most when all are fitted together."""
     space = landscape.space
-    cross = landscape.likelihood.cross.astype(float)
-    gram = cross[:-1, :-1]
-    if len(gram) <= space.max_columns:
-        inverse = np.linalg.inv(gram + RIDGE * np.diag(np.diagonal(gram)))
-        strength = abs(inverse @ cross[-1, :-1]) / np.sqrt(abs(np.diagonal(inverse)))
-    else:
-        root, order, rank, _ = lapack.dpstrf(cross)
-        rows = np.triu(root[:rank])[:, np.argsort(order)]
-        x = rows[:, :-1]
-        strength = np.ones(len(gram))
-        for _ in range(REWEIGHTINGS):
-            kernel = (x * strength) @ x.T
-            kernel += 1e-3 * np.trace(kernel) / rank * np.eye(rank)
-            strength = abs(strength * (np.linalg.solve(kernel, rows[:, -1]) @ x))
-            strength = strength / max(strength.max(), 1e-300) + 1e-9
+    wide = len(space.owner) > space.max_columns
+    strength = strengths(landscape.likelihood.cross, wide)
     ranked = space.owner[np.argsort(-strength, kind="stable")]
     lengths = np.unique(np.geomspace(1, min(len(ranked), max(space.max_columns, 1)), 24).round())
     nested = [space.with_parents(ranked[: int(length)]) for length in lengths]
     holds = Models.from_lists([[], *nested], space.terms).dense()
     height = heights(landscape, holds)
     starts = [0, *np.argsort(-height)[:2]]
-    if len(gram) > space.max_columns:  # there, a model that is too large is the safer start
+    if wide:  # there, a model that is too large is the safer start
         starts += np.searchsorted(lengths, np.array([0.3, 0.5]) * space.max_columns).tolist()
     return climb(landscape, holds[[i for i in starts if i == 0 or height[i] > -np.inf]])
 

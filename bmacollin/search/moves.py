@@ -59,6 +59,8 @@ class Mover:
         A factor for each term's rate of flipping. A jump has that of its slowest term.
     jumps : array of bool
         Sets of terms, one a row, that may be flipped together.
+    tilt : array
+        What each term adds to an approximate landscape, to bring it nearer the posterior.
     acceptance : float
         The share of recent jumps that were accepted.
     urgent : bool
@@ -75,6 +77,8 @@ class Mover:
         self.acceptance = 1.0
         self.waited = 0  # flips since the last jump
         self.urgent = False
+        self.tilt = np.zeros(space.terms)
+        self._seen: list[tuple[Bools, Floats]] = []
         self.length = 0  # of a proposal. It is set once, as it must not depend on the chains
         self._known: dict[bytes, tuple[float, float, float]] = {}
         # A random walk starts the chains far apart, but clear of the nearly saturated models.
@@ -85,6 +89,8 @@ class Mover:
 
     def _rates(self) -> Rates:
         allowed, log_odds = self.chains.neighbours()
+        if self.tilt.any():
+            log_odds += np.where(self.chains.holds, -self.tilt, self.tilt)
         # A model with such neighbours has no weight, but their ratios say where to go next.
         excess = np.maximum(log_odds.max(axis=1) - 600, 0)
         if excess.any():
@@ -175,8 +181,23 @@ class Mover:
         return Batch(models, columns, misfit, log_bayes_factor, log_posterior, log_posterior)
 
     def _excess(self) -> Floats:
-        """Return each chain's log posterior, less what the landscape makes of it."""
-        return self.score(self.chains.holds).log_posterior - self.chains.current().log_posterior
+        """Return each chain's log posterior, less what the tilted landscape makes of it."""
+        holds = self.chains.holds
+        excess = self.score(holds).log_posterior - self.chains.current().log_posterior
+        self._seen = [*self._seen[-40:], (holds.copy(), excess)]
+        return excess - holds @ self.tilt
+
+    def calibrate(self) -> None:
+        """Set the tilt, by regressing the landscape's recent errors on the terms held."""
+        if self._seen:
+            holds, excess = map(np.concatenate, zip(*self._seen, strict=True))
+            known = np.isfinite(excess)
+            varied = np.flatnonzero(holds.var(axis=0) > 2 / len(holds))
+            x = holds[np.ix_(known, varied)] * 1.0
+            x -= x.sum(axis=0) / max(len(x), 1)
+            # The ridge pulls towards the tilt so far, for terms that have seldom changed.
+            residual = excess[known] - holds[known] @ self.tilt
+            self.tilt[varied] += np.linalg.solve(x.T @ x + np.eye(len(varied)), x.T @ residual)
 
     def _propose(self) -> None:
         """Take some flips, and keep them with the probability that corrects the landscape."""

@@ -126,6 +126,10 @@ class Sampler:
         pool = Parallel(jobs if len(self.movers) > 1 else 1, backend="threading")
         with pool, progress("sampling models", self.settings.max_steps) as bar:
             pool(delayed(mover.run)(WARM_UP) for mover in self.movers)
+            for _ in range(0 if self.landscape.is_exact else 2):
+                for mover in self.movers:
+                    mover.calibrate()
+                pool(delayed(mover.run)(WARM_UP) for mover in self.movers)
             self._survey()
             next_survey = 2 * MIN_STEPS
             while True:
@@ -155,6 +159,7 @@ class Sampler:
         noisiness = np.maximum(accuracy.error / max(accuracy.error.max(), 1e-300), 0.1)
         memory = (1 - accuracy.rhat**-2) * self.steps
         for mover in self.movers:
+            mover.calibrate()
             mover.pace = mover.pace**0.7 * noisiness**0.3
             mover.urgent |= bool(mover.jumps[:, memory > LONG_MEMORY].any())
 
