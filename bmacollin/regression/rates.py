@@ -61,13 +61,17 @@ class Rates(Predictions):
             gaps = (
                 self.family.mean(location + x * students.scale) - mean[block, None] for x in NODES
             )
-            square = sum(weight * gap**2 for weight, gap in zip(NODE_WEIGHTS, gaps, strict=True))
+            with np.errstate(over="ignore"):  # a rate that the data hardly bound has no finite sd
+                square = sum(
+                    weight * gap**2 for weight, gap in zip(NODE_WEIGHTS, gaps, strict=True)
+                )
             return students.average(square / NODE_WEIGHTS.sum())
 
         table = {"mean": mean, "sd": np.sqrt(self.brief.in_blocks(variance, len(mean)))}
         if level is not None:
             ends = rows.offset + self.quantiles(rows.z, no_noise, tails(level)).T
-            table["lower"], table["upper"] = self.family.mean(ends)
+            with np.errstate(over="ignore"):
+                table["lower"], table["upper"] = self.family.mean(ends)
         return table
 
     def log_score(self, rows: NewRows, y: Floats) -> Floats:

@@ -4,6 +4,7 @@ Sets are searched for in a resample of the models, and their probabilities then 
 them. Near twins are tried first, so that they make one set and are not padded with strangers.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -146,28 +147,29 @@ def _settle(
     sets = list(dict.fromkeys(terms for versions in options for terms in versions))
     if not sets:
         return []
-    events = [Event(any_of=terms) for terms in sets]
-    after = posterior.chances(events)
-    before = prior.of(events)
-    log_odds = after.log_yes - after.log_no
-    supported = {
-        terms: _is_finding(log_odds[i], before[i, 0], before[i, 1], level)
-        for i, terms in enumerate(sets)
-    }
-    measured = {
-        terms: CredibleSet(terms, np.exp(after.log_yes[i]), before[i, 0], after.error[i])
-        for i, terms in enumerate(sets)
-    }
+    after = posterior.chances([Event(any_of=terms) for terms in sets])
+    place = {terms: i for i, terms in enumerate(sets)}
+
+    @cache
+    def before(terms: tuple[int, ...]) -> Floats:
+        return prior.of([Event(any_of=terms)])[0]
+
+    def supported(terms: tuple[int, ...]) -> bool:
+        log_odds = after.log_yes[place[terms]] - after.log_no[place[terms]]
+        return _is_finding(log_odds, before(terms)[0], before(terms)[1], level)
+
     found = []
     used: set[int] = set()
     for versions in options:
         for terms in versions:
-            each = measured[terms]
+            probability = np.exp(after.log_yes[place[terms]])
+            if probability < level or used.intersection(terms):
+                continue
             # Evidence for a whole group counts for the part that holds its probability.
-            larger = any(supported[other] for other in versions if set(other) > set(terms))
-            credited = supported[terms] or (each.prior < level and larger)
-            if each.probability >= level and credited and used.isdisjoint(terms):
-                found.append(each)
+            larger = (supported(other) for other in versions if set(other) > set(terms))
+            if supported(terms) or (before(terms)[0] < level and any(larger)):
+                error = after.error[place[terms]]
+                found.append(CredibleSet(terms, probability, before(terms)[0], error))
                 used.update(terms)
                 break
     return found
