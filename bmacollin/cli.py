@@ -80,6 +80,7 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--always", action="extend", nargs="+", default=[], metavar="TERM", help="in every model")
     add("--max-size", type=int, metavar="K", help="most terms in a model, apart from --always")
+    add("--predict", type=Path, metavar="FILE", help="new rows to predict, read like the first")
     add("--weights", metavar="COLUMN", help="relative precisions of the rows")
     add("--missing", choices=["raise", "drop"], default="raise", help="rows with missing values")
     add("--search", choices=["auto", "enumerate", "mcmc"], default="auto")

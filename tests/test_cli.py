@@ -3,6 +3,8 @@
 import re
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from oracle import collinear
 
@@ -29,8 +31,8 @@ def test_analyse_leaves_an_offline_report_and_protects_edits(tmp_path, capsys):
     assert main(command) == 0
     report = (out / "report.html").read_text("utf-8")
     assert "&lt;b&gt;größe" in report and "<b>größe" not in report
-    assert f"{bc.fit('y ~ .', data, bc.GPrior(50)).inclusion.x2:.3f}" in report
-    assert report.count("data:image/png") == 4
+    assert f"{bc.fit('y ~ .', data, bc.GPrior(50)).inclusion.x2:.2f}" in report
+    assert report.count("data:image/png") == 5
     assert not re.search(r"<script|(src|href)=\"(https?:)?//", report)
     notebook = nbformat.read(out / "analysis.ipynb", 4)
     assert sum("formula =" in cell.source for cell in notebook.cells) == 1
@@ -69,3 +71,24 @@ def test_new_refuses_to_overwrite_edits(tmp_path):
     assert primer.read_text() == "my edits"
     assert main(["new", str(tmp_path), "--force"]) == 0
     assert primer.read_bytes() == (HOME / "notebooks/01_primer.ipynb").read_bytes()
+
+
+def test_analyse_predicts_on_the_original_scale_and_saves_what_it_shows(tmp_path):
+    x = np.linspace(1, 3, 40)
+    noise = np.random.default_rng(0).normal(0, 0.01, 40)
+    pd.DataFrame({"y": np.exp(x**2 + noise), "x": x}).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "b.csv").write_text("x\n2\n9\n")
+    out = tmp_path / "out"
+    command = ["analyse", tmp_path / "a.csv", "log(y) ~ I(x^2)", "--predict", tmp_path / "b.csv"]
+    assert main([*map(str, command), "--out", str(out)]) == 0
+    predicted = pd.read_csv(out / "tables/predictions.csv", keep_default_na=False)
+    assert predicted["prediction"][0] == pytest.approx(np.exp(4), rel=0.01)
+    assert list(predicted["warning"]) == ["", "far outside"]
+
+    report = (out / "report.html").read_text("utf-8").partition("<body>")[2]
+    for folder, kinds, tag in [("tables", "csv tex", "<table"), ("figures", "png pdf", "<img")]:
+        for kind in kinds.split():
+            assert len(list(out.glob(f"{folder}/*.{kind}"))) == report.count(tag)
+    assert set(re.findall(r'href="#([^"]+)', report)) <= set(re.findall(r'id="([^"]+)', report))
+    assert "What is related to log(y) in a.csv?" in report
+    assert not re.search(r"\*\*|\w\(\)|bc\.|\bnan\b", re.sub("<[^>]*>", " ", report))

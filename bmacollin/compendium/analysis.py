@@ -10,14 +10,18 @@ import pandas as pd
 
 import bmacollin as bc
 from bmacollin._common import DataError, suggest
+from bmacollin.compendium import edits
 from bmacollin.compendium.execute import execute, nbformat
-from bmacollin.compendium.files import HOME
+from bmacollin.compendium.files import HOME, matching, write
 from bmacollin.compendium.layout import deliver, refuse_edited
+from bmacollin.design.design import Design
 from bmacollin.formula.formula import Formula
 from bmacollin.reading.columns import Table, read_columns
 from bmacollin.reading.options import Options, try_cures
 from bmacollin.regression.fitting import prepare
 
+RESULTS = ("tables/*", "figures/*")
+STYLE = Path(__file__).parent / "report/style.css"
 PRIORS: dict[str, Any] = {
     "zellner-siow": lambda scale=1.0: bc.ZellnerSiow(scale=scale),
     "zellner-siow-laplace": lambda scale=1.0: bc.ZellnerSiow(laplace=True, scale=scale),
@@ -155,34 +159,85 @@ def _in_flags(error: DataError) -> DataError:
     return DataError(problems, options=options)
 
 
-def analyse(file: Path, formula: str, out: Path, force: bool, **options: Any) -> None:
-    """Leave an editable notebook, a copy of the data and an HTML report in `out`."""
+def read_new(
+    design: Design, file: str | Path, fitted_file: str | Path, **reading: Any
+) -> pd.DataFrame:
+    """Read rows to predict as the fitted file was read, and refuse any that cannot be predicted."""
+    file = Path(file)
+    needed = design.formula.predictor_variables
+    reading.pop("skip", None)  # those lines were in the fitted file
+    if file.suffix.lower() != Path(fitted_file).suffix.lower():
+        reading.pop("sheet", None)
+    reading["text"] = [name for name in reading.get("text", ()) if name in needed]
+    used = [*needed, *filter(None, [design.weight_name])]
+    try:
+        table = read_columns(file, Options(**reading), lambda names: used)
+        if table.problems:
+            raise table.error()
+        new = table.data.set_axis(table.rows)
+        if reading.get("header") is False and new.shape[1] != design.data.shape[1]:
+            raise ValueError(
+                f"with no header, it needs the same {design.data.shape[1]} columns as the fitted "
+                f"file, and it has {new.shape[1]}"
+            )
+        design.new_rows(new, None, with_response=False)
+    except ValueError as error:
+        problems = _in_flags(error).problems if isinstance(error, DataError) else [str(error)]
+        raise ValueError(f"cannot predict {file.name}: {' '.join(problems)}") from None
+    return new
+
+
+def analyse(
+    file: Path, formula: str, out: Path, force: bool, predict: Path | None = None, **options: Any
+) -> None:
+    """Leave a report, its tables and figures, its notebook and a copy of the data in `out`."""
     priors = {
         "prior": named(options["prior"], PRIORS),
         "model_prior": named(options["model_prior"], MODEL_PRIORS),
     }
     try_cures(lambda flags: _check(file, flags), {"formula": formula} | options | priors)
-    files = {file.name: file.read_bytes(), "analysis.ipynb": b"", "report.html": b""}
-    refuse_edited(files, out, force)
-
-    from bmacollin.compendium.pages import render  # slow to import
-
+    reading = _reading(options)
     fitting = {flag: value for flag, value in options.items() if flag not in READING}
-    parameters = {"file": file.name, "reading": _reading(options), "formula": formula, **fitting}
-    with TemporaryDirectory() as scratch:
-        (cwd := Path(scratch, "work")).mkdir()
-        (cwd / file.name).write_bytes(files[file.name])
-        executed = execute(
-            HOME / "notebooks/analysis_template.ipynb", parameters, cwd, Path(scratch)
-        )
+    parameters = {"file": file.name, "reading": reading, "formula": formula, **fitting}
+    inputs = {file.name: file.read_bytes()}
+    parameters["predict"] = None
+    if predict:
+        data = read_for(formula, file, options["weights"], **reading)
+        read_new(prepare(formula, data, **fitting | priors).design, predict, file, **reading)
+        parameters["predict"] = f"predict/{predict.name}"  # it may share the data's name
+        inputs[parameters["predict"]] = predict.read_bytes()
+    refuse_edited(inputs | {"analysis.ipynb": b"", "report.html": b""}, out, force)
+
+    results = _run(parameters, inputs)
+    deliver(inputs | results, out, force)
+    # Results of an earlier analysis would pass for this one's.
+    for name in matching(out, *RESULTS):
+        if name not in results and name in edits.written(out) and not edits.is_edited(out, name):
+            (out / name).unlink()
+    print(f"Read {out / 'report.html'}, or edit {out / 'analysis.ipynb'}")
+
+
+def _run(parameters: dict[str, Any], inputs: dict[str, bytes]) -> dict[str, bytes]:
+    """Run the template, and return the notebook, the report, and its tables and figures."""
+    with TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        for name, content in inputs.items():
+            write(scratch / "work" / name, content)
+        template = HOME / "notebooks/analysis_template.ipynb"
+        executed = execute(template, parameters, scratch / "work", scratch)
+        stage = scratch / "stage"
+        results = {name: (stage / name).read_bytes() for name in matching(stage, *RESULTS)}
     # One cell of settings is clearer to edit than the template's followed by papermill's.
     notebook = nbformat.reads(executed.decode(), as_version=4)
     at = [cell.id for cell in notebook.cells].index("injected-parameters")
     notebook.cells[at - 1].source = notebook.cells.pop(at).source
-    files["analysis.ipynb"] = nbformat.writes(notebook).encode()
+    results["analysis.ipynb"] = nbformat.writes(notebook).encode()
+
+    from bmacollin.compendium.pages import render  # slow to import
+
     notebook.cells = [
         cell for cell in notebook.cells if "notebook-only" not in cell.metadata.get("tags", ())
     ]
-    files["report.html"] = render(notebook, f"BMA: {formula}", code=False)
-    deliver(files, out, force)
-    print(f"Read {out / 'report.html'}, or edit {out / 'analysis.ipynb'}")
+    title = f"{parameters['file']}: {parameters['formula']}"
+    results["report.html"] = render(notebook, title, code=False, css=STYLE.read_text("utf-8"))
+    return results

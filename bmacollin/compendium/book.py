@@ -56,6 +56,14 @@ def figure(
     _show_caption(caption, "figure", name)
 
 
+def save_table(frame: pd.DataFrame, stem: str, latex: pd.DataFrame | None = None) -> None:
+    """Save a table as ``stem.csv`` and ``stem.tex``. `latex` is as in `table`."""
+    source = tables.escaped(frame) if latex is None else latex
+    tex = source.to_latex(escape=False, float_format="%.4g", na_rep="")
+    save(f"{stem}.csv", tables.to_csv(frame).encode())
+    save(f"{stem}.tex", tex.encode())
+
+
 def table(
     frame: pd.DataFrame, name: str, latex: pd.DataFrame | None = None, caption: str | None = None
 ) -> pd.DataFrame:
@@ -63,10 +71,7 @@ def table(
 
     Text stays text in both. `latex` is a version of the table whose cells are already LaTeX.
     """
-    source = tables.escaped(frame) if latex is None else latex
-    tex = source.to_latex(escape=False, float_format="%.4g", na_rep="")
-    save(f"data/tables/{name}.csv", tables.to_csv(frame).encode())
-    save(f"data/tables/{name}.tex", tex.encode())
+    save_table(frame, f"data/tables/{name}", latex)
     _show_caption(caption, "table", name)
     return frame
 

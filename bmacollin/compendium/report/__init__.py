@@ -1,0 +1,1 @@
+"""The sentences and tables of the report that `bmacollin analyse` writes."""
