@@ -19,7 +19,7 @@ from bmacollin.regressions import cholesky, widest
 from bmacollin.search.batch import Batch
 from bmacollin.space.space import Space
 
-REFRESH = 40  # sweeps between fresh starts
+REFRESH = 40  # sweeps between fresh starts, or up to twice as many if a start takes many
 FRAGILE = 1e5  # dropping a column with a larger VIF cancels too many digits to go on from
 VERY_WIDE = 16  # a term with so many columns is too costly to score at every step
 
@@ -127,7 +127,7 @@ class Chains:
         held = holds[:, landscape.owner]
         counts = held.sum(axis=1)
         self.used = 0
-        self.stale_at = counts.max() + REFRESH
+        self.stale_at = counts.max() + max(REFRESH, min(2 * counts.max(), 2 * REFRESH))
         room = self.stale_at + max(map(len, self.blocks), default=1)
         if self.changes.shape[1] < room:
             self.changes = np.empty((len(holds), room, held.shape[1] + 1), self.with_y.dtype)
@@ -238,7 +238,7 @@ class Chains:
         """Put the chains on other admissible models, by flips if they are few."""
         differ = self.holds ^ holds
         flips = differ.sum(axis=1)
-        if flips.max() >= holds.sum(axis=1).max() or differ[:, self.landscape.outer].any():
+        if 2 * flips.max() >= holds.sum(axis=1).max() or differ[:, self.landscape.outer].any():
             self.reset(holds)
             return
         # Dropping before adding, the models on the way are not singular either.

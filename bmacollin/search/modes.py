@@ -17,6 +17,7 @@ from bmacollin.search.screening import strengths
 from bmacollin.space.teams import forward_paths
 
 DEPTH = 12  # a peak lower than the highest by more than this, in log posterior, is passed over
+VALLEY = 4  # flips cross a shallower one by themselves
 TEAM = 6  # the most columns in a team
 TRIED = 24  # teams to climb from, beside each model
 MOST_PEAKS = 24
@@ -28,9 +29,30 @@ class Peaks(NamedTuple):
     holds: Bools
     height: Floats  # the log posterior, up to a constant
 
-    def jumps(self) -> Bools:
-        """Return the sets of terms whose flipping leads from the highest peak to another."""
-        return self.holds[1:] ^ self.holds[0]
+
+def jumps(landscape: Landscape, peaks: Peaks) -> Bools:
+    """Return the sets of terms whose flipping leads from the highest peak across a deep valley.
+
+    The depth is that of the path which always makes the best of the flips that remain.
+    """
+    differences = peaks.holds[1:] ^ peaks.holds[0]
+    if not len(differences) or not landscape.is_exact:
+        return differences
+    chains = Chains(landscape, peaks.holds[1:])
+    remaining = differences.copy()
+    level = np.zeros(len(differences))
+    deep = np.zeros(len(differences), bool)
+    while remaining.any():
+        allowed, log_odds = chains.neighbours()
+        log_odds = np.where(allowed & remaining, log_odds, -np.inf)
+        term = log_odds.argmax(axis=1)
+        going = remaining.any(axis=1)
+        level[going] += log_odds[going, term[going]]
+        deep |= level < -VALLEY
+        chains.flip(term, going & ~deep)
+        remaining[chains.rows, term] = False
+        remaining[deep] = False
+    return differences[deep]
 
 
 def find_teams(landscape: Landscape) -> Bools:

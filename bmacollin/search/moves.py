@@ -23,9 +23,8 @@ from bmacollin.search.lists import fit_models
 
 TEMPERING = 0.1
 STAY = 0.01  # a small rate of staying put, so that no chain is periodic
-CYCLE = 64  # flips between jumps
-URGENT_CYCLE = 4  # and while they are often accepted
-OFTEN = 0.1
+URGENT_STAY = 0.3  # a larger one evens out the weights of the peaks, which jumps then cross freely
+OFTEN = 0.1  # jumps that are accepted so often are worth as much time as the flips
 PROPOSAL = 8  # steps that a proposal counts for, where the landscape is approximate
 FLIP_SECONDS = 1e-6  # for one chain
 
@@ -35,11 +34,12 @@ class Rates(NamedTuple):
 
     odds: Floats
     cumulative: Floats  # of the rates of flipping
+    stay: float = STAY
     excess: Floats | float = 0.0  # the log of what odds that would overflow were divided by
 
     @property
     def total(self) -> Floats:
-        return self.cumulative[:, -1] + STAY
+        return self.cumulative[:, -1] + self.stay
 
 
 class Stretch(NamedTuple):
@@ -74,7 +74,7 @@ class Mover:
         self.chains = Chains(landscape, np.zeros((count, space.terms), bool))
         self.pace = np.ones(space.terms)
         self.jumps = np.zeros((0, space.terms), bool)
-        self.acceptance = 1.0
+        self.acceptance = OFTEN
         self.waited = 0  # flips since the last jump
         self.urgent = False
         self.tilt = np.zeros(space.terms)
@@ -104,7 +104,8 @@ class Mover:
             holds = self.chains.holds
             weighted = np.maximum(holds, odds * ~holds) + 2 / len(self.pace) * (1 + odds)
             rate += TEMPERING * weighted * allowed
-        return Rates(odds, np.cumsum(rate * self.pace, axis=1), excess)
+        stay = URGENT_STAY if self.urgent else STAY
+        return Rates(odds, np.cumsum(rate * self.pace, axis=1), stay, excess)
 
     def _flip(self, rates: Rates) -> None:
         beyond = rates.cumulative > (self.rng.random(len(rates.odds)) * rates.total)[:, None]
@@ -154,7 +155,7 @@ class Mover:
 
     def _jump_if_due(self, flips: int) -> None:
         self.waited += flips
-        if self.waited >= self._cycle() and len(self.jumps):
+        if len(self.jumps) and self.waited >= self._cycle():
             self._jump()
             self.waited = 0
 
@@ -162,7 +163,10 @@ class Mover:
         """Return the number of flips between jumps."""
         if not self.landscape.is_exact:
             return PROPOSAL * (1 if self.acceptance > OFTEN else 4)
-        return URGENT_CYCLE if self.urgent and self.acceptance > OFTEN else CYCLE
+        cost = 3 + int(self.jumps.sum(axis=1).max(initial=0))  # of a jump, in flips
+        if self.urgent and self.acceptance > OFTEN / 10:
+            return cost if self.acceptance > OFTEN else 3 * cost
+        return 12 * cost
 
     def score(self, holds: Bools) -> Batch:
         """Score models exactly, and remember them."""
@@ -233,4 +237,4 @@ class Mover:
         self.chains.move_to(np.where(admissible[:, None], proposed, start))
         accepted = self._accept(self._log_density(), before)
         self._settle(start, accepted)
-        self.acceptance += 0.3 * (np.mean(accepted & admissible) - self.acceptance)
+        self.acceptance += 0.5 * (np.mean(accepted & admissible) - self.acceptance)
