@@ -1,8 +1,8 @@
 """The ``bmacollin`` command."""
 
 import argparse
+import io
 import re
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bmacollin import __version__
+from bmacollin.compendium.terminal import command_line
 
 # Advice that names one of Python's arguments, or else quoted text, which is the user's own.
 ARGUMENT = re.compile(
@@ -124,6 +125,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A mistake gets a message on standard error and a non-zero exit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log's encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = vars(parser().parse_args(argv))
     function = options.pop("function")
     options.pop("given", None)
@@ -176,4 +179,4 @@ def _command(options: dict[str, Any]) -> str:
             words += [f"{flag}={text}" for text in values]
         else:
             words += [flag, *values]
-    return shlex.join(words)
+    return command_line(words)

@@ -4,11 +4,11 @@ Anything else is the user's. A command then stops before it writes, or keeps tha
 """
 
 import hashlib
-import os
 from pathlib import Path
 
 from bmacollin.compendium import shipped
 from bmacollin.compendium.files import digest, read_notes, write_notes
+from bmacollin.compendium.terminal import short
 
 MANIFEST = ".bmacollin.json"  # the hashes of the files that we wrote in a folder
 
@@ -50,4 +50,4 @@ def set_aside(path: Path) -> None:
         copies += 1
         kept = path.with_stem(f"{path.stem}.edited-{str(digest(path))[:6]}-{copies}")
     path.replace(kept)
-    print(f"{path.name} had been edited. That version is now {os.path.relpath(kept)}.")
+    print(f"{path.name} had been edited. That version is now {short(kept)}.")

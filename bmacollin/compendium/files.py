@@ -3,7 +3,12 @@
 import hashlib
 import json
 import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -16,6 +21,11 @@ STAGE = "BMACOLLIN_STAGE"
 # What the shipped notebooks read: data, modules beside them, and earlier notebooks' numbers.
 INPUTS = ("data/raw/**/*", "data/published/**/*", "data/baseline.json", "notebooks/**/*.py")
 RECORDS = "data/tables/numbers/*.json"
+
+# Never inputs: set-aside copies, and what Jupyter, Excel, LibreOffice and file managers leave.
+CLUTTER = re.compile(
+    r"\.edited-|\.ipynb_checkpoints|(^|/)(~\$|\.~lock\.|(\.DS_Store|Thumbs\.db|desktop\.ini)$)"
+)
 
 
 def root() -> Path:
@@ -33,7 +43,7 @@ def matching(folder: Path, *patterns: str) -> list[str]:
     """Return the names, relative to `folder`, of the files that match any of the patterns."""
     paths = {path for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
     names = sorted(path.relative_to(folder).as_posix() for path in paths)
-    return [name for name in names if ".edited-" not in name and ".ipynb_checkpoints" not in name]
+    return [name for name in names if not CLUTTER.search(name)]
 
 
 def digest(path: Path) -> str | None:
@@ -55,8 +65,21 @@ def write_notes(path: Path, notes: dict) -> None:
     write(path, f"{json.dumps(notes, indent=1, sort_keys=True)}\n".encode())
 
 
+def refuse_open(path: Path) -> None:
+    """Stop if a file cannot be replaced, as on Windows while another program has it open."""
+    try:
+        if path.is_file():
+            path.replace(path)  # changes nothing, but needs the same access
+    except PermissionError as error:
+        raise PermissionError(
+            f"{path} cannot be replaced. If it is open in Excel or another program, close it and "
+            "run again."
+        ) from error
+
+
 def write(path: Path, content: bytes) -> None:
     """Write a file whole or not at all."""
+    refuse_open(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -66,6 +89,20 @@ def write(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """Give a temporary folder, and afterwards remove as much of it as can be removed.
+
+    On Windows, a kernel that is still closing can hold on to it. Early releases of Python 3.11 then
+    fail in `TemporaryDirectory`, even when it is told to ignore errors.
+    """
+    folder = Path(mkdtemp(dir=parent))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def save(name: str, content: bytes) -> None:

@@ -1,20 +1,23 @@
 """Putting files into a folder: a working copy, a report, or the inputs of a run."""
 
 import hashlib
-import shlex
 from pathlib import Path
 
 from bmacollin.compendium import edits, shipped
-from bmacollin.compendium.files import HOME, INPUTS, RECORDS, matching, write
+from bmacollin.compendium.files import HOME, INPUTS, RECORDS, digest, matching, refuse_open, write
+from bmacollin.compendium.terminal import command_line
 
 
 def refuse_edited(files: dict[str, bytes], folder: Path, force: bool) -> None:
-    """Stop if writing these files would lose anything that we did not put there ourselves."""
+    """Stop if writing these files would lose an edit, or if one of them is held open."""
     if folder.is_file():
         raise NotADirectoryError(f"{folder} is a file, not a folder")
     for name, content in files.items():
-        if not force and edits.is_edited(folder, name, hashlib.sha256(content).hexdigest()):
+        new_hash = hashlib.sha256(content).hexdigest()
+        if not force and edits.is_edited(folder, name, new_hash):
             raise edits.refusal(folder / name)
+        if digest(folder / name) != new_hash:
+            refuse_open(folder / name)
 
 
 def deliver(files: dict[str, bytes], folder: Path, force: bool) -> None:
@@ -30,9 +33,11 @@ def deliver(files: dict[str, bytes], folder: Path, force: bool) -> None:
 
 def new(folder: Path, force: bool = False) -> None:
     """Lay out a working copy of the compendium."""
-    names = matching(HOME, "notebooks/*.ipynb", "params/*", "docs/*", *INPUTS, RECORDS)
-    deliver({name: (HOME / name).read_bytes() for name in names}, folder, force)
-    print(f"Run it with: bmacollin reproduce {shlex.quote(str(folder))}")
+    patterns = ("notebooks/*.ipynb", "params/*", "docs/*", "data/licences/*", *INPUTS, RECORDS)
+    files = {name: (HOME / name).read_bytes() for name in matching(HOME, *patterns)}
+    files["LICENSE-bmacollin"] = (HOME / "LICENSE").read_bytes()  # LICENSE is left for the user's
+    deliver(files, folder, force)
+    print("Run it with:", command_line(["bmacollin", "reproduce", str(folder)]))
 
 
 def copy_inputs(folder: Path, out: Path, taking_part: set[str], force: bool) -> None:

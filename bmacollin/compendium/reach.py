@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bmacollin.compendium.edits import MANIFEST
-from bmacollin.compendium.files import PACKAGE
+from bmacollin.compendium.files import CLUTTER, PACKAGE
 
 UNWATCHED = ("data/derived", "runs", "html")
 CACHES = ("__pycache__", "node_modules")
@@ -58,7 +58,7 @@ def files_in(folder: Path, unwatched: set[Path]) -> Iterator[Path]:
         visited.add(here.resolve())  # links can form a circle
         subfolders[:] = sorted(sub for sub in subfolders if sub[0] != "." and sub not in CACHES)
         for file in files:
-            if file not in (MANIFEST, ".DS_Store") and ".edited-" not in file:
+            if file != MANIFEST and not CLUTTER.search(file):
                 yield here / file
 
 

@@ -1,17 +1,16 @@
 """Run the numbered notebooks in order. `stamps` says which to skip, and `edits` what to keep."""
 
 import csv
-import os
 import time
 from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bmacollin.compendium import edits, stamps
 from bmacollin.compendium.execute import NotebookError, execute, parameter_names
-from bmacollin.compendium.files import digest, write
+from bmacollin.compendium.files import digest, refuse_open, scratch_folder, write
 from bmacollin.compendium.layout import copy_inputs
 from bmacollin.compendium.stamps import Inputs, Job
+from bmacollin.compendium.terminal import short
 
 
 def reproduce(
@@ -108,22 +107,25 @@ def _run(job: Job, inputs: Inputs, force: bool) -> Inputs:
     job.stamp.parent.mkdir(parents=True, exist_ok=True)
     # The user's own notebook keeps its cells, and --force has asked for a copy to be replaced.
     replaceable = digest(job.out / job.name) if job.in_place or force else None
-    with TemporaryDirectory(dir=job.stamp.parent) as scratch:
-        stage = Path(scratch, "stage")
-        write(stage / job.name, execute(job.notebook, job.settings, cwd, Path(scratch)))
+    with scratch_folder(job.stamp.parent) as scratch:
+        stage = scratch / "stage"
+        write(stage / job.name, execute(job.notebook, job.settings, cwd, scratch))
         if digest(job.notebook) != source:
             message = f"{job.notebook.name} was edited while it ran. Run again."
             raise NotebookError(message, "Edited")
         inputs = stamps.inputs_after_run(job, inputs)
         staged = sorted(path for path in stage.rglob("*") if path.is_file())
         results = {path.relative_to(stage).as_posix(): digest(path) for path in staged}
-        for name, new in results.items():
+        changed = [name for name in results if digest(job.out / name) != results[name]]
+        for name in changed:
+            refuse_open(job.out / name)
+        for name in changed:
             place = job.out / name
+            new = results[name]
             if edits.is_edited(job.out, name, new, replaceable, _first_format_hash(job, name)):
                 edits.set_aside(place)
-            if digest(place) != new:
-                place.parent.mkdir(parents=True, exist_ok=True)
-                (stage / name).replace(place)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).replace(place)
     # A notebook that ran in place still holds the user's cells, so it never counts as ours.
     edits.remember(job.out, [name for name in results if name != job.name or not job.in_place])
     stamps.write_stamp(job, inputs, results)
@@ -141,7 +143,7 @@ def _print_scorecard(path: Path, current: set[str]) -> None:
     for row in rows:
         if row["notebook"] not in current:
             row["verdict"] = "not rerun"
-    print(f"\nScorecard ({os.path.relpath(path)})")
+    print(f"\nScorecard ({short(path)})")
     for source in dict.fromkeys(row["source"] for row in rows):
         its_rows = [row for row in rows if row["source"] == source]
         counts = Counter(row["verdict"] for row in its_rows)

@@ -55,6 +55,13 @@ def read_columns(path: Path, options: Options, choice: Choice = list) -> Table:
         raise FileNotFoundError(
             f"there is no file {path}. {suggest(path.name, near) if near else ''}".strip()
         )
+    try:
+        path.open("rb").close()
+    except PermissionError as error:
+        raise PermissionError(
+            f"{path} cannot be read. If it is open in Excel or another program, close it and run "
+            "again."
+        ) from error
     if path.suffix.lower() in PACKAGES:
         return _from_frame(read_saved(path, options), options, choice)
     grid = Sheet(path, options) if path.suffix.lower() in WORKBOOKS else Delimited(path, options)

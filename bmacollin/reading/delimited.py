@@ -79,7 +79,8 @@ class Delimited(Grid):
 
     def _read(self, first: int, **options: Any) -> pd.DataFrame:
         # pandas shares the work among the cores only if it is given a file on disk.
-        with TemporaryDirectory() as folder, warnings.catch_warnings():
+        # On Windows a virus scanner may still hold that file when we are done.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
             body = Path(folder, "body.csv")
             body.write_bytes(memoryview(self.content)[self.offsets[first - 1] :])

@@ -63,7 +63,8 @@ def lay_out(heading: list[str], tables: dict[str, pd.DataFrame], notes: list[str
     html = [f"<p><b>{escape(heading[0])}</b><br>{lines}</p>"]
     for title, table in tables.items():
         shown = _shown(table).rename_axis(None)
-        text += ["", title, shown.to_string()]
+        # Our own words are ASCII, so that the text prints in any encoding.
+        text += ["", title, shown.rename(columns={"R²": "R2"}).to_string()]
         with pd.option_context("display.max_colwidth", None):
             html += [f"<p><b>{escape(title)}</b></p>", shown.to_html(border=0)]
     if notes:
