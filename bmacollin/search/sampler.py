@@ -151,7 +151,7 @@ class Sampler:
         """Say whether the chains disagree so much that even the whole run could not settle it."""
         share = self.steps / self.settings.max_steps
         too_noisy = accuracy.error.max() * np.sqrt(share) > self.settings.tolerance
-        stuck = accuracy.rhat.max() > 1.5 and self.steps >= 4 * MIN_STEPS
+        stuck = accuracy.rhat.max() > 1.2 and self.steps >= 4 * MIN_STEPS
         return bool(share >= 0.05 and too_noisy and stuck)
 
     def _adapt(self, accuracy: Accuracy) -> None:
