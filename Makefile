@@ -13,7 +13,7 @@ PY := $(BIN)/python
 # PARAMS and OUT reach the shell as variables, so that any file name stays a file name.
 export PARAMS OUT
 
-.PHONY: all quick answers test lint bench accuracy baseline hashes lab html clean help
+.PHONY: all quick answers test lint bench accuracy baseline hashes lab html list clean help
 
 all: $(ENV)  ## Run the notebooks that are out of date (other settings: PARAMS=my.yml OUT=runs/my)
 	@$(PY) -m bmacollin reproduce $${PARAMS:+--params="$$PARAMS"} $${OUT:+--out="$$OUT"}
@@ -24,8 +24,11 @@ quick: $(ENV)  ## Run the thesis's notebooks on a small grid, into runs/quick
 answers: $(ENV)  ## Run the worked answers to the exercises
 	@$(PY) -m bmacollin reproduce --only answers
 
-html: $(ENV)  ## Render the notebooks as linked pages, into html/
+html: $(ENV)  ## Render the notebooks as linked pages, with the explorer, into html/
 	@$(PY) -m bmacollin html
+
+list: $(ENV)  ## Write docs/figures.md afresh from the notebooks' captions
+	@$(PY) -m bmacollin.compendium.catalogue
 
 test: $(ENV)  ## Run the tests
 	$(PY) -m pytest -q

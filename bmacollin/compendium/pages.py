@@ -3,16 +3,18 @@
 import re
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
-from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
-from bmacollin.compendium.execute import read
+from bmacollin.compendium import catalogue
+from bmacollin.compendium.chapters import Chapter, read_chapters
+from bmacollin.compendium.explorer import explorer
 from bmacollin.compendium.layout import deliver
+from bmacollin.compendium.prose import FormulaError, to_html
+
+CONTENTS = '<a href="index.html">Contents</a>'
 
 CSS = """
 body { font: 17px/1.55 system-ui, sans-serif; color: #1a1a1a; background: white;
@@ -22,15 +24,20 @@ nav { display: flex; justify-content: space-between; gap: 1rem; margin: 1rem 0; 
 pre { font-size: 13px; line-height: 1.4; margin: 0; padding: .6rem }
 code { font-size: .9em } img { max-width: 100% } .anchor-link, .prompt { display: none }
 .input_area { background: #f6f7f8; margin: .6rem 0 }
-.input_area, .output_subarea, math[display=block] { overflow-x: auto }
+.input_area, .output_subarea { overflow-x: auto }
 math { font-family: "Latin Modern Math", "DejaVu Math TeX Gyre", math }
-math[display=block] { margin: .8em 0; padding: .3em 0 }
+math[display=block] { padding: .5em 0 }
+/* Chromium ignores these attributes of MathML. */
+mtd[columnalign=left] { text-align: left; padding-left: 0 }
+mtd[columnalign=right] { text-align: -webkit-right; padding-right: 0 }
+mi[mathvariant^=bold] { font-weight: bold }
 table { border-collapse: collapse; border: 0; font-size: 14px; margin: .6rem 0 }
 th, td { border: 0; border-bottom: 1px solid #ddd; padding: .25rem .6rem }
 .dataframe td { text-align: right }
 
-/* A table that is too wide scrolls. White covers the shadow once there is no more to the right. */
-.scroll { overflow-x: auto; margin: .6rem 0;
+/* What is too wide scrolls. White covers the shadow once there is no more to the right. */
+.scroll, math[display=block] {
+          overflow-x: auto; margin: .6rem 0;
           background: linear-gradient(to left, white 50%, #fff0) right / 4rem 100% no-repeat local,
                       linear-gradient(to left, #0006, #0000) right / 1.2rem 100% no-repeat }
 .scroll table { margin: 0 }
@@ -53,21 +60,6 @@ th, td { border: 0; border-bottom: 1px solid #ddd; padding: .25rem .6rem }
     .scroll, .zoom, .input_area, .output_subarea { overflow: visible; background: none }
     h1, h2, h3 { break-after: avoid } tr, img { break-inside: avoid } img { max-height: 22cm } }
 """
-
-
-class _Renderer(IPythonRenderer):
-    def inline_math(self, body: str) -> str:
-        return convert(body)
-
-    def block_math(self, body: str) -> str:
-        return convert(body, display="block")
-
-    def link(self, text: str, url: str, title: str | None = None) -> str:
-        return super().link(text, re.sub(r"^(\w+)\.ipynb", r"\1.html", url), title)
-
-
-def _markdown(source: str) -> str:
-    return MarkdownWithMath(renderer=_Renderer(escape=True)).render(source)
 
 
 def _for_small_screens(body: str) -> str:
@@ -95,66 +87,57 @@ def render(
             if "text/latex" in output.get("data", {}):
                 output.data["text/markdown"] = output.data.pop("text/latex")
     exporter = HTMLExporter(template_name="basic", exclude_input=not code)
-    exporter.filters = {"markdown2html": _markdown}
-    exporter.markdown2html = _markdown
+    exporter.filters = {"markdown2html": to_html}
+    exporter.markdown2html = to_html
     exporter.log.setLevel("ERROR")
     body, _ = exporter.from_notebook_node(notebook)
     return _page(title, navigation + _for_small_screens(body) + navigation, css)
 
 
-class Chapter(NamedTuple):
-    """A notebook as a page of the book."""
-
-    notebook: NotebookNode
-    file: str
-    title: str  # its first heading
-    question: str  # its first question in bold, as Markdown
-
-    @property
-    def link(self) -> str:
-        return f'<a href="{escape(self.file)}">{escape(self.title)}</a>'
-
-
-def _chapter(path: Path) -> Chapter:
-    notebook = read(path)
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    heading = re.search(r"^# (.*)", prose, re.MULTILINE)
-    question = re.search(r"\*\*(.*?\?)\*\*", prose)
-    return Chapter(
-        notebook,
-        file=f"{path.stem}.html",
-        title=heading[1] if heading else path.stem,
-        question=question[1] if question else "",
-    )
-
-
 def _navigation(chapters: list[Chapter], position: int) -> str:
     back = f"← {chapters[position - 1].link}" if position > 0 else ""
     onward = f"{chapters[position + 1].link} →" if position + 1 < len(chapters) else ""
-    contents = '<a href="index.html">Contents</a>'
-    return f"<nav><span>{back}</span><span>{contents}</span><span>{onward}</span></nav>"
+    return f"<nav><span>{back}</span><span>{CONTENTS}</span><span>{onward}</span></nav>"
 
 
 def _contents(chapters: list[Chapter]) -> bytes:
     heading = "Bayesian model averaging under multicollinearity"
     entries = "".join(
-        f"<dt><b>{chapter.link}</b></dt><dd>{_markdown(chapter.question)}</dd>"
+        f"<dt><b>{chapter.link}</b></dt><dd>{to_html(chapter.question)}</dd>"
         for chapter in chapters
     )
-    return _page(heading, f"<h1>{heading}</h1><dl>{entries}</dl>")
+    extras = (
+        '<p>Move the coefficients and correlations in the <a href="explorer.html">explorer</a>, '
+        'or look up the <a href="figures.html">tables and figures</a> by their thesis numbers.</p>'
+    )
+    return _page(heading, f"<h1>{heading}</h1>{extras}<dl>{entries}</dl>")
+
+
+def _catalogue(folder: Path, chapters: list[Chapter]) -> dict[str, bytes]:
+    """Return the list of tables and figures, and copies of its files, so the book can be moved."""
+    entries = catalogue.gather(folder, chapters)
+    body = to_html(catalogue.listing(entries, notebooks="", files="files/"))
+    paths = [path for entry in entries for path in entry.files.values()]
+    files = {f"files/{path}": (folder / path).read_bytes() for path in paths}
+    files["figures.html"] = _page(catalogue.TITLE, f"<nav>{CONTENTS}</nav>{body}")
+    return files
 
 
 def write_book(folder: Path, out: Path | None = None, force: bool = False) -> None:
-    """Write the notebooks as linked pages with a contents page, by default in ``html/``."""
-    paths = sorted(folder.glob("notebooks/*.ipynb"))
-    chapters = [_chapter(path) for path in paths if "template" not in path.stem]
-    if not chapters:
-        raise ValueError(f"{folder} has no notebooks")
+    """Write the notebooks, their tables and figures and the explorer, by default in ``html/``."""
+    chapters = read_chapters(folder)
     files = {}
     for position, chapter in enumerate(chapters):
         navigation = _navigation(chapters, position)
-        files[chapter.file] = render(chapter.notebook, chapter.title, navigation)
-    files["index.html"] = _contents(chapters)
+        try:
+            files[chapter.file] = render(chapter.notebook, chapter.title, navigation)
+        except FormulaError as error:
+            raise FormulaError(f"{chapter.path}: {error}") from error
+    extras = {"index.html": _contents(chapters), "explorer.html": explorer()}
+    extras |= _catalogue(folder, chapters)
+    for chapter in chapters:
+        if chapter.file in extras:
+            raise ValueError(f"rename {chapter.path}: the book has its own {chapter.file}")
     out = out or folder / "html"
-    deliver(files, out, force)
+    deliver(files | extras, out, force)
     print(f"Open {out / 'index.html'}")
