@@ -70,7 +70,7 @@ def _sequence(start: Value, to: Value, by: Value = 1.0) -> list[Value]:
     return list(first + step * np.arange(int((last - first) / step + 1e-10) + 1))
 
 
-def _summary(statistic: Function, x: Value, na_rm: bool = False, *, memory: Memory) -> Value:
+def _summary(statistic: Function, x: Value, *, na_rm: bool = False, memory: Memory) -> Value:
     if not memory:
         memory["value"] = statistic(numbers(x))
     return memory["value"]
@@ -176,6 +176,8 @@ ADVICE = {
     **dict.fromkeys(["s", "cr", "cs", "cc", "rcs", "lo"], "For a curve, write ns(x, df=4)."),
     **dict.fromkeys(["Treatment", "treatment", "Sum"], "Write relevel(g, ref='a')."),
     "ln": "Write log(x).",
+    "clip": "Write pmin(pmax(x, low), high).",
+    "standardize": "Write scale(x).",
     "Q": "Put the name in `backticks`.",
     "na": "Pass missing='drop', or fill in the column first.",
     "cbind": "There is one response. For successes and failures, give each trial a row.",

@@ -53,6 +53,8 @@ def test_a_prediction_depends_on_its_own_row_alone(formula):
         ("y ~ rank(x)", r"center\(\) or scale\(\)"),
         ("y ~ np.cumsum(x)", r"center\(\) or scale\(\)"),
         ("y ~ I(x - x.mean())", r"Write mean\(x\)"),
+        ("y ~ I(x / max(x, z))", "the form is max"),
+        ("y ~ I(x - mean(x, 0.1))", "the form is mean"),
         ("y ~ sqrt(x, z)", "takes 1 argument"),
         ("y ~ np.exp(x, out=z)", "the form is"),
         ("y ~ I(x * c(1, 2))", "cannot be matched to the rows"),
