@@ -36,8 +36,10 @@ def test_the_pages_link_up_and_hold_no_raw_mathematics(tmp_path):
     assert {link["href"] for link in pages["index.html"]("a")} == set(pages) - {"index.html"}
     for name, page in pages.items():
         for link in page.select("a:not([href^=http])"):
-            file = link["href"].partition("#")[0]
+            file, _, heading = link["href"].partition("#")
             assert (tmp_path / unquote(file or name)).is_file(), (name, link)
+            spellings = [heading, unquote(heading)]  # a browser tries both
+            assert not heading or pages[file or name].find(id=spellings), (name, link)
         for code in page(["pre", "code"]):
             code.clear()
         assert "$" not in page.text
