@@ -186,7 +186,9 @@ class Sampler:
         space = self.landscape.space
         outer = [space.with_parents([term]) for term in self.landscape.outer]
         outer += [[term] for term in self.landscape.outer if space.parents[term]]
-        jumps = np.vstack([modes.jumps(self.landscape, peaks), Models.from_lists(outer, space.terms).dense()])
+        jumps = np.vstack(
+            [modes.jumps(self.landscape, peaks), Models.from_lists(outer, space.terms).dense()]
+        )
         for mover, chains in zip(self.movers, self.chains_of, strict=True):
             mover.jumps = jumps
             mover.chains.reset(holds[chains])
