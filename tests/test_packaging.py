@@ -23,7 +23,7 @@ def test_every_dependency_is_pinned():
 
 def test_a_working_copy_has_the_terms_of_every_data_set(tmp_path):
     assert main(["new", str(tmp_path)]) == 0
-    assert (tmp_path / "LICENSE-bmacollin").read_bytes() == (HOME / "LICENSE").read_bytes()
+    assert (tmp_path / "data/licences/MIT.txt").read_bytes() == (HOME / "LICENSE").read_bytes()
     notice = (tmp_path / "data/licences/NOTICE.md").read_text("utf-8")
     data = {path.name for path in tmp_path.glob("data/raw/*.csv")}
     assert set(re.findall(r"`(\w+\.csv)`", notice)) == data

@@ -111,6 +111,7 @@ def _kernel_environment(scratch: Path) -> Iterator[None]:
     os.environ[STAGE] = str(scratch / "stage")
     os.environ["IPYTHONDIR"] = str(scratch)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # older kernels warn about their debugger
     paths = [str(PACKAGE.parent), before.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     try:

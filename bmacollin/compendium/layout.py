@@ -35,7 +35,6 @@ def new(folder: Path, force: bool = False) -> None:
     """Lay out a working copy of the compendium."""
     patterns = ("notebooks/*.ipynb", "params/*", "docs/*", "data/licences/*", *INPUTS, RECORDS)
     files = {name: (HOME / name).read_bytes() for name in matching(HOME, *patterns)}
-    files["LICENSE-bmacollin"] = (HOME / "LICENSE").read_bytes()  # LICENSE is left for the user's
     deliver(files, folder, force)
     print("Run it with:", command_line(["bmacollin", "reproduce", str(folder)]))
 
