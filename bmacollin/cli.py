@@ -130,6 +130,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(parser().parse_args(argv))
     function = options.pop("function")
     options.pop("given", None)
+    # If this is installed, loading nbformat spends over a second on a URL grammar it never uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         resolve_name(function)(**options)
     except (ValueError, OSError, RuntimeError) as error:

@@ -20,6 +20,7 @@ from bmacollin.regression.overview import spell_model
 
 MAX_COLUMNS = 8  # of the user's rows, so that they fit on paper
 MAX_FINDINGS = 15
+MAX_PANELS = 9
 PRIORS = {
     "Zellner-Siow": "allows for both small and very large effects",
     "g = n": "is worth one row of data",
@@ -100,6 +101,14 @@ def coefficient_key(fit: Fit) -> None:
     if any(len(term) > 1 for term in fit.design.formula.products):
         text += " A name such as a:b is an interaction: how much the effect of a changes with b."
     show.text(text)
+
+
+def likeliest(table: pd.DataFrame) -> list[str]:
+    """Return the coefficients to plot from `Fit.table`, and say so if that leaves some out."""
+    slopes = list(table.index[table["standardised"].notna()])  # all but the intercept
+    if len(slopes) > MAX_PANELS:
+        show.text(f"These are the first {MAX_PANELS} of the {len(slopes):,} coefficients.")
+    return slopes[:MAX_PANELS]
 
 
 def models(fit: Fit) -> None:
