@@ -153,6 +153,13 @@ class Mover:
             outside += ~holds * np.exp(log_weight)[:, None]
         return Stretch(inside, outside, Batch.join(visits))
 
+    def settle_in(self) -> None:
+        """Jump several times, so that the chains share out the peaks before anything is counted."""
+        for _ in range(min(4 * len(self.jumps), 16)):
+            self._jump()
+            for _ in range(2 * self.landscape.is_exact):
+                self._flip(self._rates())
+
     def _jump_if_due(self, flips: int) -> None:
         self.waited += flips
         if len(self.jumps) and self.waited >= self._cycle():

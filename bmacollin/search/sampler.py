@@ -103,6 +103,20 @@ def rhat(inside: Floats, outside: Floats) -> Floats:
     return np.sqrt(1 + each.var(axis=0, ddof=1) / within)
 
 
+def _drifts(early: Round, late: Round) -> bool:
+    """Say whether an early round still bears the mark of the start.
+
+    All chains can be out in the same direction, which their spread would never show.
+    """
+    estimates = []
+    variance = np.zeros(early.inside.shape[1])
+    for each in (early, late):
+        weight = each.inside + each.outside + 1e-300
+        estimates.append(each.inside.sum(axis=0) / weight.sum(axis=0))
+        variance += spread(each.inside.T, weight.T) ** 2
+    return bool(np.any(abs(estimates[0] - estimates[1]) > 0.01 + 4 * np.sqrt(variance)))
+
+
 class Sampler:
     """One run. At least the first sixth of each chain is discarded."""
 
@@ -192,6 +206,8 @@ class Sampler:
         for mover, chains in zip(self.movers, self.chains_of, strict=True):
             mover.jumps = jumps
             mover.chains.reset(holds[chains])
+            if not self.rounds:
+                mover.settle_in()
 
     def _extend(self, start: int, pool: Parallel) -> None:
         """Run the chains up to `steps`, and forget the earliest rounds."""
@@ -214,6 +230,8 @@ class Sampler:
 
     def _assess(self) -> Accuracy:
         """Pool the chains, and take the error from how much they disagree."""
+        while len(self.rounds) > 1 and _drifts(self.rounds[0], self.rounds[-1]):
+            del self.rounds[0]
         inside = np.sum([each.inside for each in self.rounds], axis=0)
         outside = np.sum([each.outside for each in self.rounds], axis=0)
         weight = inside + outside + 1e-300

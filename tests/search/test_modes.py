@@ -67,6 +67,11 @@ def test_rivals_keep_their_shares_when_odds_would_overflow():
     assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
 
 
+def test_a_start_that_all_chains_share_is_not_taken_for_convergence():
+    _, planted = hard.draw(17, 2027)  # every chain starts on the null model, e^9 below the team
+    assert hard.judge(planted, 17)[0] < 0.005
+
+
 @pytest.mark.parametrize("kind", hard.KINDS)
 def test_planted_problems(kind):
     planted = hard.plant(kind, 100, 60, np.random.default_rng(len(kind)))
