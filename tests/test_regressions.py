@@ -45,7 +45,7 @@ def assert_solves(z, widths, holds, dtype=float):
 
                 own = part.columns[:, i]
                 estimate = np.zeros(len(used))
-                estimate[own] = part.estimate[:, i]
+                estimate[own] = part.estimate[i]
                 estimate[shared.columns] = shared.loadings[:, -1]
                 estimate = shared.lift(estimate)
                 np.testing.assert_allclose(estimate[used], slopes[:, -1], atol=1e-9)
@@ -53,7 +53,7 @@ def assert_solves(z, widths, holds, dtype=float):
 
                 lowered = shared.lower(target)
                 spread = np.append(
-                    lowered[own] @ part.inverse_root[..., i], lowered[shared.columns]
+                    lowered[own] @ part.inverse_root[i], lowered[shared.columns]
                 )
                 variance = target[used] @ np.linalg.solve(gram, target[used])
                 assert spread @ spread == pytest.approx(variance)

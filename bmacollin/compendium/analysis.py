@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ import bmacollin as bc
 from bmacollin._common import DataError, suggest
 from bmacollin.compendium import edits
 from bmacollin.compendium.execute import execute, nbformat
-from bmacollin.compendium.files import HOME, matching, write
+from bmacollin.compendium.files import HOME, matching, scratch_folder, write
 from bmacollin.compendium.layout import deliver, refuse_edited
 from bmacollin.design.design import Design
 from bmacollin.formula.formula import Formula
@@ -219,8 +218,7 @@ def analyse(
 
 def _run(parameters: dict[str, Any], inputs: dict[str, bytes]) -> dict[str, bytes]:
     """Run the template, and return the notebook, the report, and its tables and figures."""
-    with TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
+    with scratch_folder() as scratch:
         for name, content in inputs.items():
             write(scratch / "work" / name, content)
         template = HOME / "notebooks/analysis_template.ipynb"
