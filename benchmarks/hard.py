@@ -127,13 +127,15 @@ def truth(planted, rng, draws=400):
     return pd.Series(probability @ holds, core)
 
 
-def _with_noise(x, y, size, k, log_posterior, seed, draws, most=5):
-    """Return the log of the summed posterior of a model with up to `most` noise terms added.
+def _with_noise(x, y, size, k, log_posterior, seed, draws):
+    """Return the log of the summed posterior of a model with any noise terms added.
 
     Sets grow one term at a time, each drawn by its posterior. A set of j has j! orders.
+    They stop growing once a further size adds next to nothing.
     """
     rng = np.random.default_rng(seed)
     gram = x.T @ x
+    most = min(len(gram), len(y) - 3 - k, 90)
     overlap = np.tile(x.T @ y, (draws, 1))
     variance = np.tile(np.diagonal(gram), (draws, 1))
     rss = np.full(draws, y @ y)
@@ -148,8 +150,10 @@ def _with_noise(x, y, size, k, log_posterior, seed, draws, most=5):
         scores = np.where(usable, log_posterior(after, k + j, size + j), -np.inf)
         log_weight += logsumexp(scores, axis=1) - here - np.log(j)
         totals.append(logsumexp(log_weight) - np.log(draws))
+        if j >= 4 and totals[-1] < logsumexp(totals) - 7:
+            break
         pick = (softmax(scores, axis=1).cumsum(axis=1) > rng.random((draws, 1))).argmax(axis=1)
-        unit = gram[pick] - np.einsum("dj,djp->dp", units[each, :, pick], units)
+        unit = gram[pick] - np.einsum("dj,djp->dp", units[each, :j, pick], units[:, :j])
         root = np.sqrt(variance[each, pick, None])
         units[:, j - 1] = unit = unit / root
         overlap = overlap - unit * overlap[each, pick, None] / root

@@ -77,7 +77,7 @@ def bayes_factors(after: Chances, before: Floats, sampled: bool, conditional: bo
         }
         columns["Bayes factor error"][unknown] = np.nan
     words = list(map(_in_words, columns["Bayes factor"], bound))
-    return pd.DataFrame(columns | {"evidence": words})
+    return pd.DataFrame(columns | {"evidence": np.array(words, str)})
 
 
 def _in_words(factor: float, bound: str) -> str:

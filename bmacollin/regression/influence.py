@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.linalg import lapack, solve_triangular
-from scipy.special import stdtr, xlogy
+from scipy.special import stdtr, stdtrit, xlogy
 
-from bmacollin._common import Floats, Ints
+from bmacollin._common import Bools, Floats, Ints
 from bmacollin.design.design import Design
 from bmacollin.likelihoods.glm import Generalised
 from bmacollin.likelihoods.reference import finite_fit
@@ -117,10 +117,15 @@ class Influence:
     def suspects(self) -> Suspects:
         """The rows that deserve a second look."""
         most = int(np.clip(self.design.n // 8, 1, MOST_ROWS))
-        gross = list(dict.fromkeys([*self._large_residuals(most), *far_values(self.design)]))[:most]
+        gross = list(dict.fromkeys([*self._large_residuals(most), *self._far_values()]))[:most]
         cook = np.nan_to_num(self.table["cook"].to_numpy())
         heavy = [int(cook.argmax())] if cook.max() > BIG_COOK and not gross else []
         return Suspects(gross, heavy)
+
+    def _far_values(self) -> list[int]:
+        # A row that is singled out by its predictors needs no allowance for testing many rows.
+        size = np.nan_to_num(abs(self.table["residual"].to_numpy()))
+        return far_values(self.design, size > -stdtrit(max(self.df - 1, 1), FALSE_ALARM / 2))
 
     def _large_residuals(self, most: int) -> list[int]:
         """Remove the worst row again and again, so that two bad rows cannot hide each other.
@@ -157,10 +162,11 @@ class Influence:
         return removed[:significant]
 
 
-def far_values(design: Design) -> list[int]:
+def far_values(design: Design, off_the_line: Bools) -> list[int]:
     """Return the rows that lie far beyond all the others in some numeric predictor.
 
-    A skewed column has far values by nature, so it takes much more to name one of those.
+    A skewed column has far values by nature, so it takes much more to name one of those, unless
+    its response is `off_the_line` too.
     """
     formula = design.formula
     first = formula.widths.cumsum() - formula.widths
@@ -169,14 +175,16 @@ def far_values(design: Design) -> list[int]:
     for column in first[plain] if design.n >= 10 else []:
         values = design.x[:, column]
         row = int(abs(values - values.mean()).argmax())
-        if abs(values[row] - values.mean()) < 0.8 * min(np.sqrt(design.n), 8) * values.std():
+        # Counting the row itself, a value d sds beyond the rest is about d / sqrt(1 + d² / n) out.
+        if abs(values[row] - values.mean()) < 5 / np.sqrt(1 + 25 / design.n) * values.std():
             continue
         rest = np.delete(values, row)
         if len(np.unique(rest[:1000])) < 5:
             continue
         z = (rest - rest.mean()) / rest.std()
         far = (values[row] - rest.mean()) / rest.std()
-        is_tidy = abs(np.mean(z**3)) < 0.9 and np.mean(z**4) < 4.5
-        if (is_tidy and abs(far) > 7.5 + 40 / design.n) or abs(far) > 10 * np.ptp(z):
+        is_tidy = np.sign(far) * np.mean(z**3) < 0.6 and np.mean(z**4) < 4.5
+        limit = 7.5 + 40 / design.n if is_tidy else 10 * np.ptp(z)
+        if abs(far) > (6 if off_the_line[row] else limit):
             rows.append(row)
     return rows
