@@ -124,7 +124,8 @@ class Normal(Likelihood):
         )
 
     def shrinkage(self, misfit: Floats, columns: Ints) -> tuple[Floats, Floats]:
-        return self.prior.shrinkage(misfit, columns, self.design.n, self.df)
+        evidence = self.evidence(misfit, columns)
+        return self.prior.shrinkage(evidence, misfit, columns, self.design.n, self.df)
 
     def spread(self, misfit: Floats, columns: Ints, t: Floats) -> Spread:
         df = self.df - self.uses_criterion * columns.astype(float)

@@ -39,9 +39,11 @@ class Prior(ABC):
         """Return `evidence` as a function of ``(rss, k)``, to be called many times."""
         return partial(self.evidence, n=n, df=df)
 
-    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
+    def shrinkage(
+        self, evidence: Evidence, rss: Floats, k: Ints, n: int, df: int
+    ) -> tuple[Floats, Floats]:
         """Return the posterior of t as values and probabilities, each (models, points)."""
-        t = np.broadcast_to(self.evidence(rss, k, n, df).t, rss.shape)[:, None]
+        t = np.broadcast_to(evidence.t, rss.shape)[:, None]
         return t, np.ones(t.shape)
 
     def __repr__(self) -> str:

@@ -38,4 +38,4 @@ class ByDeviance:
 
     def shrinkage(self, z: Floats, k: Ints) -> tuple[Floats, Floats]:
         """Return `Prior.shrinkage`."""
-        return self.prior.shrinkage(_as_rss(z), k, self.n, MANY)
+        return self.prior.shrinkage(self(z, k), _as_rss(z), k, self.n, MANY)

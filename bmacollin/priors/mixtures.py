@@ -76,8 +76,9 @@ class MixtureOfG(Prior):
         points = np.flatnonzero(matters.any(axis=(0, 1)))
         return log_g[max(points[0] - 1, 0) * stride : (points[-1] + 1) * stride + 1]
 
-    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
-        evidence = self.evidence(rss, k, n, df)
+    def shrinkage(
+        self, evidence: Evidence, rss: Floats, k: Ints, n: int, df: int
+    ) -> tuple[Floats, Floats]:
         t = np.where(k > 0, np.clip(evidence.t, 1e-150, 1 - 1e-9), 0.5)  # the null model has no g
         # The points lie around the mean of t, about as widely as the posterior of log g.
         centre = np.log(1 / t - 1)
@@ -196,10 +197,12 @@ class ZellnerSiow(MixtureOfG):
         peak = _log_likelihood(g, f, k, df) + self.log_density(g, n) - power * np.log1p(1 / g)
         return peak + np.log(2 * np.pi / curvature) / 2
 
-    def shrinkage(self, rss: Floats, k: Ints, n: int, df: int) -> tuple[Floats, Floats]:
+    def shrinkage(
+        self, evidence: Evidence, rss: Floats, k: Ints, n: int, df: int
+    ) -> tuple[Floats, Floats]:
         if self.laplace:  # t is treated as known
-            return Prior.shrinkage(self, rss, k, n, df)
-        return super().shrinkage(rss, k, n, df)
+            return Prior.shrinkage(self, evidence, rss, k, n, df)
+        return super().shrinkage(evidence, rss, k, n, df)
 
 
 def _with_known_t(table: Callable[[Floats, Ints], Evidence], rss: Floats, k: Ints) -> Evidence:

@@ -14,13 +14,23 @@ FORMATS = {"prior": ".3f", "inclusion": ".3f", "error": ".2g", "rhat": ".3f", "p
 class Summary(str):
     """Text that shows as tables in Jupyter."""
 
-    html: str
+    heading: list[str]
+    tables: dict[str, pd.DataFrame]
+    notes: list[str]
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return self.html
+        lines = "<br>".join(map(escape, self.heading[1:]))
+        parts = [f"<p><b>{escape(self.heading[0])}</b><br>{lines}</p>"]
+        with pd.option_context("display.max_colwidth", None):
+            for title, table in self.tables.items():
+                parts += [f"<p><b>{escape(title)}</b></p>", table.to_html(border=0)]
+        if self.notes:
+            items = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+            parts.append(f"<p><b>Notes</b></p><ul>{items}</ul>")
+        return f'<div class="mathjax_ignore tex2jax_ignore">{"".join(parts)}</div>'
 
 
 def show_factor(row: pd.Series) -> str:
@@ -59,18 +69,14 @@ def _shown(frame: pd.DataFrame) -> pd.DataFrame:
 def lay_out(heading: list[str], tables: dict[str, pd.DataFrame], notes: list[str]) -> Summary:
     """Return a summary. The first line of the heading is its title."""
     text = [heading[0], *(fill(line, 100) for line in heading[1:])]
-    lines = "<br>".join(map(escape, heading[1:]))
-    html = [f"<p><b>{escape(heading[0])}</b><br>{lines}</p>"]
-    for title, table in tables.items():
-        shown = _shown(table).rename_axis(None)
+    shown = {title: _shown(table).rename_axis(None) for title, table in tables.items()}
+    for title, table in shown.items():
         # Our own words are ASCII, so that the text prints in any encoding.
-        text += ["", title, shown.rename(columns={"R²": "R2"}).to_string()]
-        with pd.option_context("display.max_colwidth", None):
-            html += [f"<p><b>{escape(title)}</b></p>", shown.to_html(border=0)]
+        text += ["", title, table.rename(columns={"R²": "R2"}).to_string()]
     if notes:
         text += ["", "Notes", *(fill(f"- {note}", 100, subsequent_indent="  ") for note in notes)]
-        items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-        html.append(f"<p><b>Notes</b></p><ul>{items}</ul>")
     summary = Summary("\n".join(text))
-    summary.html = f'<div class="mathjax_ignore tex2jax_ignore">{"".join(html)}</div>'
+    summary.heading = heading
+    summary.tables = shown
+    summary.notes = notes
     return summary
