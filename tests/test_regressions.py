@@ -52,9 +52,7 @@ def assert_solves(z, widths, holds, dtype=float):
                 np.testing.assert_allclose(estimate[~used], 0, atol=1e-12)
 
                 lowered = shared.lower(target)
-                spread = np.append(
-                    lowered[own] @ part.inverse_root[i], lowered[shared.columns]
-                )
+                spread = np.append(lowered[own] @ part.inverse_root[i], lowered[shared.columns])
                 variance = target[used] @ np.linalg.solve(gram, target[used])
                 assert spread @ spread == pytest.approx(variance)
     assert sorted(seen) == list(range(len(holds)))
