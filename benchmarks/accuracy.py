@@ -1,5 +1,6 @@
 """How accurate the approximate parts are, on random problems. Set SEED for others."""
 
+import warnings
 from itertools import product
 from unittest.mock import patch
 
@@ -133,5 +134,6 @@ def findings():
 
 
 def run():
+    warnings.simplefilter("ignore", bc.ExtrapolationWarning)  # such rows are meant
     for check in (intervals, sampler, expectation, smallest_effects, findings):
         check()
