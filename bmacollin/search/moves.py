@@ -47,6 +47,7 @@ class Stretch(NamedTuple):
 
     inside: Floats  # of each term's probability of being in, given the others
     outside: Floats
+    held: Floats  # of each term's indicator
     visits: Batch  # step by step, each with one model of every chain
 
 
@@ -132,8 +133,10 @@ class Mover:
             inside += np.maximum(holds, rates.odds * ~holds) * share
             outside += np.maximum(~holds, rates.odds * holds) * share
             self._flip(rates)
+        held = np.einsum("sc,sct->ct", weights, [state.holds for state in states])
         visits = self.landscape.score(State(*map(np.concatenate, zip(*states, strict=True))))
-        return Stretch(inside, outside, replace(visits, log_weight=np.log(np.concatenate(weights))))
+        visits.log_weight = np.log(np.concatenate(weights))
+        return Stretch(inside, outside, held, visits)
 
     def _run_corrected(self, steps: int) -> Stretch:
         """Only the ends of proposals count, as only they are scored exactly."""
@@ -151,7 +154,7 @@ class Mover:
             visits.append(replace(visit, log_weight=log_weight))
             inside += holds * np.exp(log_weight)[:, None]
             outside += ~holds * np.exp(log_weight)[:, None]
-        return Stretch(inside, outside, Batch.join(visits))
+        return Stretch(inside, outside, inside, Batch.join(visits))
 
     def settle_in(self) -> None:
         """Jump several times, so that the chains share out the peaks before anything is counted."""

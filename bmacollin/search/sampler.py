@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from bmacollin._common import Floats, Ints, check_between, check_whole
@@ -16,6 +17,7 @@ from bmacollin.search.batch import Batch
 from bmacollin.search.chains import Landscape
 from bmacollin.search.lists import Stored
 from bmacollin.search.moves import Mover
+from bmacollin.search.pooling import pooling_weights
 from bmacollin.search.posterior import Accuracy, Posterior, spread
 from bmacollin.space.space import Space
 
@@ -54,21 +56,22 @@ class MCMC:
 
 
 class Visits(NamedTuple):
-    """Models that the chains visited, and the group of chains that made each visit."""
+    """Models that the chains visited, and the chain, or part of one, that made each visit."""
 
     batch: Batch
-    group: Ints
+    maker: Ints
 
     @staticmethod
     def join(parts: list["Visits"]) -> "Visits":
         """Put several lists together."""
         batch = Batch.join([part.batch for part in parts])
-        return Visits(batch, np.concatenate([part.group for part in parts]))
+        return Visits(batch, np.concatenate([part.maker for part in parts]))
 
     def condensed(self, inclusion: Floats, rng: np.random.Generator) -> "Visits":
         """Merge repeats. If there are still too many, keep a resample and the best."""
         hashes = self.batch.models.hashes()
-        keys = hashes // GROUPS * GROUPS + self.group.astype(np.uint64)
+        makers = int(self.maker.max()) + 1
+        keys = hashes // makers * makers + self.maker.astype(np.uint64)
         _, first, same = np.unique(keys, return_index=True, return_inverse=True)
         batch = self.batch[first]
         weight = np.bincount(same, np.exp(self.batch.log_weight)).astype(float)
@@ -80,7 +83,7 @@ class Visits(NamedTuple):
             best = distinct[np.argsort(-batch.log_posterior[distinct])[: posterior.KEPT]]
             keep &= (weight > 0) | np.isin(np.arange(len(batch)), best)
         with np.errstate(divide="ignore"):
-            return Visits(replace(batch, log_weight=np.log(weight))[keep], self.group[first[keep]])
+            return Visits(replace(batch, log_weight=np.log(weight))[keep], self.maker[first[keep]])
 
 
 class Round(NamedTuple):
@@ -89,6 +92,7 @@ class Round(NamedTuple):
     start: int
     inside: Floats
     outside: Floats
+    held: Floats
     visits: Visits
 
 
@@ -213,6 +217,7 @@ class Sampler:
         """Run the chains up to `steps`, and forget the earliest rounds."""
         inside = np.zeros((self.settings.chains, self.landscape.space.terms))
         outside = np.zeros(inside.shape)
+        held = np.zeros(inside.shape)
         parts = []
         for done in range(start, self.steps, PIECE):
             length = min(PIECE, self.steps - done)
@@ -220,25 +225,30 @@ class Sampler:
             for stretch, chains in zip(stretches, self.chains_of, strict=True):
                 inside[chains] += stretch.inside
                 outside[chains] += stretch.outside
-                group = np.resize(chains % GROUPS, len(stretch.visits))
-                parts.append(Visits(stretch.visits, group))
+                held[chains] += stretch.held
+                parts.append(Visits(stretch.visits, np.resize(chains, len(stretch.visits))))
         visits = Visits.join(parts)
         if visits.batch.models.words.nbytes > 2**23:
             visits = visits.condensed(self.inclusion, self.rng)
         kept = [earlier for earlier in self.rounds if earlier.start >= self.steps / 6]
-        self.rounds = [*kept, Round(start, inside, outside, visits)]
+        self.rounds = [*kept, Round(start, inside, outside, held, visits)]
 
     def _assess(self) -> Accuracy:
         """Pool the chains, and take the error from how much they disagree."""
         while len(self.rounds) > 1 and _drifts(self.rounds[0], self.rounds[-1]):
             del self.rounds[0]
-        inside = np.sum([each.inside for each in self.rounds], axis=0)
-        outside = np.sum([each.outside for each in self.rounds], axis=0)
+        inside = np.array([each.inside for each in self.rounds])
+        outside = np.array([each.outside for each in self.rounds])
+        held = np.array([each.held for each in self.rounds])
+        agreement = rhat(inside.sum(axis=0), outside.sum(axis=0))
+        noise = spread(inside.sum(axis=0).T, (inside + outside + 1e-300).sum(axis=0).T)
+        self.pooling = pooling_weights(inside - held, noise)
+        inside = self.pooling.T @ np.vstack(inside)
+        outside = self.pooling.T @ np.vstack(outside)
         weight = inside + outside + 1e-300
         self.inclusion = inside.sum(axis=0) / weight.sum(axis=0)
         self.exclusion = outside.sum(axis=0) / weight.sum(axis=0)
         error = spread(inside.T, weight.T)
-        agreement = rhat(inside, outside)
         long_enough = self.steps - self.rounds[0].start >= MIN_STEPS * 0.75
         converged = error.max() < self.settings.tolerance and agreement.max() < RHAT_LIMIT
         converged = bool(converged and long_enough and self.steps >= MIN_STEPS and inside.any())
@@ -251,13 +261,22 @@ def sampled_posterior(
     """Return a posterior estimated by sampling."""
     sampler = Sampler(space, likelihood, settings, seed)
     accuracy = sampler.run(jobs)
-    visits = Visits.join([each.visits for each in sampler.rounds])
-    batch, group = visits.condensed(sampler.inclusion, sampler.rng)
+    visits = Visits.join(
+        [
+            Visits(each.visits.batch, i * settings.chains + each.visits.maker)
+            for i, each in enumerate(sampler.rounds)
+        ]
+    )
+    batch, part = visits.condensed(sampler.inclusion, sampler.rng)
     if not len(batch):
         raise ValueError("the sampler met no model that the model prior allows")
     _, first, same = np.unique(batch.models.hashes(), return_index=True, return_inverse=True)
-    shares = np.zeros((len(first), min(GROUPS, settings.chains)))
-    shares[same, group] = np.exp(batch.log_weight - logsumexp(batch.log_weight))
+    groups = min(GROUPS, settings.chains)
+    pooling = sampler.pooling @ np.eye(groups)[np.arange(settings.chains) % groups]
+    shares = (
+        csr_array((np.exp(batch.log_weight), (same, part)), (len(first), len(pooling))) @ pooling
+    )
+    shares /= shares.sum()
     with np.errstate(divide="ignore"):
         batch = replace(batch[first], log_weight=np.log(shares.sum(axis=1)))
     best = batch[np.argsort(-batch.log_posterior, kind="stable")[: posterior.KEPT]]
