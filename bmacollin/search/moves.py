@@ -6,6 +6,10 @@ tempered Gibbs rate (Zanella and Roberts 2019). The tempered part drops even a v
 then, and any of its twins can then take its place. A chain is at a model in proportion to its
 posterior times its summed rates, so each visit is weighted by one over that sum.
 
+A chain that has just added a term goes on adding, and turns to dropping only as often as the rates
+force it to, and likewise the other way (Gagnon and Maire 2020). It visits the same models as
+often, but sweeps through their sizes where it would otherwise diffuse.
+
 If the landscape only approximates the posterior, a run of flips is a proposal, which is accepted
 or undone by Metropolis's rule (Liu 2001, section 9.4.3).
 """
@@ -33,13 +37,9 @@ class Rates(NamedTuple):
     """For each chain and term."""
 
     odds: Floats
-    cumulative: Floats  # of the rates of flipping
-    stay: float = STAY
+    rate: Floats  # of flipping
+    total: Floats  # for each chain, with its rate of staying put
     excess: Floats | float = 0.0  # the log of what odds that would overflow were divided by
-
-    @property
-    def total(self) -> Floats:
-        return self.cumulative[:, -1] + self.stay
 
 
 class Stretch(NamedTuple):
@@ -66,6 +66,8 @@ class Mover:
         The share of recent jumps that were accepted.
     urgent : bool
         Whether flips alone have left the chains stuck.
+    heading : array
+        For each chain, 1 if its last move added a term, -1 if it dropped one, and otherwise 0.
     """
 
     def __init__(self, landscape: Landscape, count: int, rng: np.random.Generator) -> None:
@@ -78,6 +80,7 @@ class Mover:
         self.acceptance = OFTEN
         self.waited = 0  # flips since the last jump
         self.urgent = False
+        self.heading = np.zeros(count, int)
         self.tilt = np.zeros(space.terms)
         self._seen: list[tuple[Bools, Floats]] = []
         self.length = 0  # of a proposal. It is set once, as it must not depend on the chains
@@ -86,7 +89,7 @@ class Mover:
         roomy = len(space.owner) <= space.max_columns
         for _ in range(min(space.terms, 30 if roomy else 1 + space.max_columns // 10, 30)):
             allowed = self.chains.neighbours().allowed
-            self._flip(Rates(allowed * 1.0, np.cumsum(allowed * 1.0, axis=1)))
+            self.chains.flip(np.argmax(allowed * rng.random(allowed.shape), axis=1), allowed.any(1))
 
     def _rates(self) -> Rates:
         allowed, log_odds = self.chains.neighbours()
@@ -105,18 +108,32 @@ class Mover:
             holds = self.chains.holds
             weighted = np.maximum(holds, odds * ~holds) + 2 / len(self.pace) * (1 + odds)
             rate += TEMPERING * weighted * allowed
-        stay = URGENT_STAY if self.urgent else STAY
-        return Rates(odds, np.cumsum(rate * self.pace, axis=1), stay, excess)
+        rate *= self.pace
+        return Rates(odds, rate, rate.sum(axis=1) + (URGENT_STAY if self.urgent else STAY), excess)
 
     def _flip(self, rates: Rates) -> None:
-        beyond = rates.cumulative > (self.rng.random(len(rates.odds)) * rates.total)[:, None]
-        self.chains.flip(beyond.argmax(axis=1), beyond[:, -1])
+        """Choose between adding and dropping, then a term, and flip it."""
+        holds = self.chains.holds
+        dropping = np.einsum("ct,ct->c", rates.rate, holds)
+        adding = np.einsum("ct,ct->c", rates.rate, ~holds)
+        turn, pick, stay = self.rng.random((3, len(holds)))
+        adds = np.select(
+            [self.heading > 0, self.heading < 0],
+            [turn * dropping < adding, turn * adding >= dropping],
+            turn * (adding + dropping) < adding,
+        )
+        cumulative = np.cumsum(rates.rate * (holds != adds[:, None]), axis=1)
+        beyond = cumulative > pick[:, None] * cumulative[:, -1:]
+        moves = beyond[:, -1] & (stay * rates.total < adding + dropping)
+        self.chains.flip(beyond.argmax(axis=1), moves)
+        self.heading = np.where(moves, 2 * adds - 1, self.heading)
 
     def _accept(self, log_new: Floats, log_old: Floats) -> Bools:
         return log_new >= log_old + np.log1p(-self.rng.random(len(log_old)))
 
     def run(self, steps: int) -> Stretch:
         """Take about so many steps."""
+        self.heading[:] = 0  # the rates may have changed
         if not self.landscape.is_exact:
             return self._run_corrected(steps)
         inside = np.zeros(self.chains.holds.shape)
@@ -228,6 +245,7 @@ class Mover:
 
     def _settle(self, start: Bools, accepted: Bools) -> None:
         self.chains.move_to(np.where(accepted[:, None], self.chains.holds, start))
+        self.heading[:] = 0
 
     def _log_density(self) -> Floats:
         """Return the log of each chain's posterior times its summed rates."""
