@@ -35,6 +35,7 @@ class Accuracy(NamedTuple):
     converged: bool = True
     chains: int = 0
     steps: int = 0
+    missed: float = 0.0  # roughly the probability of crowded models that no chain could reach
 
 
 class Chances(NamedTuple):

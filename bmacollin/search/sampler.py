@@ -15,6 +15,7 @@ from bmacollin.parallel import progress
 from bmacollin.search import modes, posterior, resampling
 from bmacollin.search.batch import Batch
 from bmacollin.search.chains import Landscape
+from bmacollin.search.crowding import Crowd
 from bmacollin.search.lists import Stored
 from bmacollin.search.moves import Mover
 from bmacollin.search.pooling import pooling_weights
@@ -25,6 +26,7 @@ WARM_UP = 32  # steps before the first look for peaks
 MIN_STEPS = 256
 LONG_MEMORY = 90  # steps for which a chain recalls a term, beyond which flips need help
 RHAT_LIMIT = 1.05
+PATIENCE = 300_000  # steps times terms: a few seconds, within which no run gives up
 PIECE = 64  # steps between looks at the progress bar, and at Ctrl-C
 GROUPS = 32  # of chains, whose spread gives the error of any average
 
@@ -134,6 +136,7 @@ class Sampler:
         streams = zip(self.chains_of, self.rng.spawn(threads), strict=True)
         self.movers = [Mover(self.landscape, len(chains), rng) for chains, rng in streams]
         self.teams = modes.find_teams(self.landscape)
+        self.crowd = Crowd(self.landscape, self.rng)
         self.peaks: modes.Peaks | None = None
         self.rounds: list[Round] = []
         self.steps = 0
@@ -169,8 +172,10 @@ class Sampler:
         """Say whether the chains disagree so much that even the whole run could not settle it."""
         share = self.steps / self.settings.max_steps
         too_noisy = accuracy.error.max() * np.sqrt(share) > self.settings.tolerance
-        stuck = accuracy.rhat.max() > 1.2 and self.steps >= 4 * MIN_STEPS
-        return bool(share >= 0.05 and too_noisy and stuck)
+        stuck = accuracy.rhat.max() > 1.2 and self.steps >= 4 * MIN_STEPS and share >= 0.05
+        cut_off = accuracy.missed > 0.05 and self.steps >= MIN_STEPS
+        cheap = self.landscape.is_exact and self.steps * self.landscape.space.terms < PATIENCE
+        return bool(too_noisy and (stuck or cut_off) and not cheap)
 
     def _adapt(self, accuracy: Accuracy) -> None:
         """Give more of the flips to terms whose estimates are noisy, and jump if they are stuck."""
@@ -249,10 +254,20 @@ class Sampler:
         self.inclusion = inside.sum(axis=0) / weight.sum(axis=0)
         self.exclusion = outside.sum(axis=0) / weight.sum(axis=0)
         error = spread(inside.T, weight.T)
+        assert self.peaks is not None
+        visits = [each.visits.batch for each in self.rounds]
+        missed = self.crowd.missed(visits, self.peaks.holds[0], self.peaks.height[0])
+        bias = missed * abs(self.crowd.inclusion - self.inclusion)
+        if bias.max() > self.settings.tolerance / 2:
+            error = np.hypot(error, bias)
+        else:
+            missed = 0.0
         long_enough = self.steps - self.rounds[0].start >= MIN_STEPS * 0.75
         converged = error.max() < self.settings.tolerance and agreement.max() < RHAT_LIMIT
         converged = bool(converged and long_enough and self.steps >= MIN_STEPS and inside.any())
-        return Accuracy("mcmc", error, agreement, converged, self.settings.chains, self.steps)
+        return Accuracy(
+            "mcmc", error, agreement, converged, self.settings.chains, self.steps, missed
+        )
 
 
 def sampled_posterior(
