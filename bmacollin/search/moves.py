@@ -89,7 +89,8 @@ class Mover:
         roomy = len(space.owner) <= space.max_columns
         for _ in range(min(space.terms, 30 if roomy else 1 + space.max_columns // 10, 30)):
             allowed = self.chains.neighbours().allowed
-            self.chains.flip(np.argmax(allowed * rng.random(allowed.shape), axis=1), allowed.any(1))
+            term = np.argmax(allowed * rng.random(allowed.shape), axis=1)
+            self.chains.flip(term, allowed[self.chains.rows, term])
 
     def _rates(self) -> Rates:
         allowed, log_odds = self.chains.neighbours()

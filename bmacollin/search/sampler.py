@@ -1,25 +1,23 @@
 """A posterior by sampling: run many chains until they agree, and say how well they do."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from bmacollin._common import Floats, Ints, check_between, check_whole
+from bmacollin._common import check_between, check_whole
 from bmacollin.likelihoods.base import Likelihood
 from bmacollin.models import Models
 from bmacollin.parallel import progress
-from bmacollin.search import modes, posterior, resampling
+from bmacollin.search import modes, posterior
 from bmacollin.search.batch import Batch
 from bmacollin.search.chains import Landscape
 from bmacollin.search.crowding import Crowd
 from bmacollin.search.lists import Stored
 from bmacollin.search.moves import Mover
-from bmacollin.search.pooling import pooling_weights
-from bmacollin.search.posterior import Accuracy, Posterior, spread
+from bmacollin.search.posterior import Accuracy, Posterior
+from bmacollin.search.rounds import Estimates, Round, Visits, drifts, estimate, visited_models
 from bmacollin.space.space import Space
 
 WARM_UP = 32  # steps before the first look for peaks
@@ -28,7 +26,6 @@ LONG_MEMORY = 90  # steps for which a chain recalls a term, beyond which flips n
 RHAT_LIMIT = 1.05
 PATIENCE = 300_000  # steps times terms: a few seconds, within which no run gives up
 PIECE = 64  # steps between looks at the progress bar, and at Ctrl-C
-GROUPS = 32  # of chains, whose spread gives the error of any average
 
 
 @dataclass(frozen=True)
@@ -57,72 +54,6 @@ class MCMC:
         check_whole("chains", self.chains, 16)
 
 
-class Visits(NamedTuple):
-    """Models that the chains visited, and the chain, or part of one, that made each visit."""
-
-    batch: Batch
-    maker: Ints
-
-    @staticmethod
-    def join(parts: list["Visits"]) -> "Visits":
-        """Put several lists together."""
-        batch = Batch.join([part.batch for part in parts])
-        return Visits(batch, np.concatenate([part.maker for part in parts]))
-
-    def condensed(self, inclusion: Floats, rng: np.random.Generator) -> "Visits":
-        """Merge repeats. If there are still too many, keep a resample and the best."""
-        hashes = self.batch.models.hashes()
-        makers = int(self.maker.max()) + 1
-        keys = hashes // makers * makers + self.maker.astype(np.uint64)
-        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-        batch = self.batch[first]
-        weight = np.bincount(same, np.exp(self.batch.log_weight)).astype(float)
-        keep = batch.log_posterior > -np.inf
-        if len(batch) > 2 * posterior.RESERVOIR:
-            emphasis = resampling.emphasis(batch.models, inclusion)
-            weight = resampling.thin(weight * emphasis, 2 * posterior.RESERVOIR, rng) / emphasis
-            distinct = np.unique(hashes[first], return_index=True)[1]
-            best = distinct[np.argsort(-batch.log_posterior[distinct])[: posterior.KEPT]]
-            keep &= (weight > 0) | np.isin(np.arange(len(batch)), best)
-        with np.errstate(divide="ignore"):
-            return Visits(replace(batch, log_weight=np.log(weight))[keep], self.maker[first[keep]])
-
-
-class Round(NamedTuple):
-    """A part of the run. The sums are as in `Stretch`, for all the chains."""
-
-    start: int
-    inside: Floats
-    outside: Floats
-    held: Floats
-    visits: Visits
-
-
-def rhat(inside: Floats, outside: Floats) -> Floats:
-    """Return ``sqrt(1 + between / within)`` for each term, from (chains, terms) sums.
-
-    `between` is the variance of the chains' own estimates, and `within` the mean variance of the
-    term's indicator in a chain, taken as at least 0.001 (Gelman and Rubin 1992).
-    """
-    each = inside / np.maximum(inside + outside, 1e-300)
-    within = np.maximum(np.mean(each * (1 - each), axis=0), 1e-3)
-    return np.sqrt(1 + each.var(axis=0, ddof=1) / within)
-
-
-def _drifts(early: Round, late: Round) -> bool:
-    """Say whether an early round still bears the mark of the start.
-
-    All chains can be out in the same direction, which their spread would never show.
-    """
-    estimates = []
-    variance = np.zeros(early.inside.shape[1])
-    for each in (early, late):
-        weight = each.inside + each.outside + 1e-300
-        estimates.append(each.inside.sum(axis=0) / weight.sum(axis=0))
-        variance += spread(each.inside.T, weight.T) ** 2
-    return bool(np.any(abs(estimates[0] - estimates[1]) > 0.01 + 4 * np.sqrt(variance)))
-
-
 class Sampler:
     """One run. At least the first sixth of each chain is discarded."""
 
@@ -136,11 +67,11 @@ class Sampler:
         streams = zip(self.chains_of, self.rng.spawn(threads), strict=True)
         self.movers = [Mover(self.landscape, len(chains), rng) for chains, rng in streams]
         self.teams = modes.find_teams(self.landscape)
-        self.crowd = Crowd(self.landscape, self.rng)
+        self.crowd = Crowd(space, self.rng)
         self.peaks: modes.Peaks | None = None
         self.rounds: list[Round] = []
         self.steps = 0
-        self.inclusion = np.ones(space.terms)
+        self.estimates: Estimates | None = None
 
     def run(self, jobs: int) -> Accuracy:
         """Lengthen the run by a fifth at a time, until it has converged or reached its cap."""
@@ -233,41 +164,30 @@ class Sampler:
                 held[chains] += stretch.held
                 parts.append(Visits(stretch.visits, np.resize(chains, len(stretch.visits))))
         visits = Visits.join(parts)
-        if visits.batch.models.words.nbytes > 2**23:
-            visits = visits.condensed(self.inclusion, self.rng)
+        if self.estimates and visits.batch.models.words.nbytes > 2**23:
+            visits = visits.condensed(self.estimates.inclusion, self.rng)
         kept = [earlier for earlier in self.rounds if earlier.start >= self.steps / 6]
         self.rounds = [*kept, Round(start, inside, outside, held, visits)]
 
     def _assess(self) -> Accuracy:
-        """Pool the chains, and take the error from how much they disagree."""
-        while len(self.rounds) > 1 and _drifts(self.rounds[0], self.rounds[-1]):
-            del self.rounds[0]
-        inside = np.array([each.inside for each in self.rounds])
-        outside = np.array([each.outside for each in self.rounds])
-        held = np.array([each.held for each in self.rounds])
-        agreement = rhat(inside.sum(axis=0), outside.sum(axis=0))
-        noise = spread(inside.sum(axis=0).T, (inside + outside + 1e-300).sum(axis=0).T)
-        self.pooling = pooling_weights(inside - held, noise)
-        inside = self.pooling.T @ np.vstack(inside)
-        outside = self.pooling.T @ np.vstack(outside)
-        weight = inside + outside + 1e-300
-        self.inclusion = inside.sum(axis=0) / weight.sum(axis=0)
-        self.exclusion = outside.sum(axis=0) / weight.sum(axis=0)
-        error = spread(inside.T, weight.T)
+        """Bring the estimates up to date, and say how good they are."""
         assert self.peaks is not None
-        visits = [each.visits.batch for each in self.rounds]
-        missed = self.crowd.missed(visits, self.peaks.holds[0], self.peaks.height[0])
-        bias = missed * abs(self.crowd.inclusion - self.inclusion)
-        if bias.max() > self.settings.tolerance / 2:
+        while len(self.rounds) > 1 and drifts(self.rounds[0], self.rounds[-1]):
+            del self.rounds[0]
+        self.estimates = estimate(self.rounds)
+        inclusion, _, error, rhat, _ = self.estimates
+        tolerance = self.settings.tolerance
+        missed = self.crowd.missed([each.visits.batch for each in self.rounds], self.peaks)
+        bias = missed * abs(self.crowd.inclusion - inclusion)
+        if bias.max() > tolerance / 2:
             error = np.hypot(error, bias)
         else:
             missed = 0.0
-        long_enough = self.steps - self.rounds[0].start >= MIN_STEPS * 0.75
-        converged = error.max() < self.settings.tolerance and agreement.max() < RHAT_LIMIT
-        converged = bool(converged and long_enough and self.steps >= MIN_STEPS and inside.any())
-        return Accuracy(
-            "mcmc", error, agreement, converged, self.settings.chains, self.steps, missed
-        )
+        counted = self.steps - self.rounds[0].start
+        long_enough = self.steps >= MIN_STEPS and counted >= MIN_STEPS * 0.75
+        agreed = error.max() < tolerance and rhat.max() < RHAT_LIMIT
+        converged = bool(agreed and long_enough and inclusion.any())
+        return Accuracy("mcmc", error, rhat, converged, self.settings.chains, self.steps, missed)
 
 
 def sampled_posterior(
@@ -276,24 +196,8 @@ def sampled_posterior(
     """Return a posterior estimated by sampling."""
     sampler = Sampler(space, likelihood, settings, seed)
     accuracy = sampler.run(jobs)
-    visits = Visits.join(
-        [
-            Visits(each.visits.batch, i * settings.chains + each.visits.maker)
-            for i, each in enumerate(sampler.rounds)
-        ]
-    )
-    batch, part = visits.condensed(sampler.inclusion, sampler.rng)
-    if not len(batch):
-        raise ValueError("the sampler met no model that the model prior allows")
-    _, first, same = np.unique(batch.models.hashes(), return_index=True, return_inverse=True)
-    groups = min(GROUPS, settings.chains)
-    pooling = sampler.pooling @ np.eye(groups)[np.arange(settings.chains) % groups]
-    shares = (
-        csr_array((np.exp(batch.log_weight), (same, part)), (len(first), len(pooling))) @ pooling
-    )
-    shares /= shares.sum()
-    with np.errstate(divide="ignore"):
-        batch = replace(batch[first], log_weight=np.log(shares.sum(axis=1)))
+    assert sampler.estimates is not None
+    batch, shares = visited_models(sampler.rounds, sampler.estimates, sampler.rng)
     best = batch[np.argsort(-batch.log_posterior, kind="stable")[: posterior.KEPT]]
     return Posterior(
         space=space,
@@ -306,8 +210,8 @@ def sampled_posterior(
         log_total=0.0,
         log_normaliser=_log_normaliser(best, len(batch)),
         best=best,
-        inclusion=sampler.inclusion,
-        exclusion=sampler.exclusion,
+        inclusion=sampler.estimates.inclusion,
+        exclusion=sampler.estimates.exclusion,
         shares=shares,
     )
 

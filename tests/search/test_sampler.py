@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 import bmacollin as bc
 from bmacollin.search.chains import Chains, Landscape
-from bmacollin.search.sampler import rhat
+from bmacollin.search.rounds import rhat
 
 
 @pytest.mark.parametrize("prior", PRIORS, ids=repr)
