@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bmacollin._common import Floats
-from bmacollin.search.posterior import Chances
+from bmacollin.search.posterior import RESOLUTION, Chances
 
-RESOLUTION = 2e-4  # a sampler can miss models with this much probability altogether
 WORDS = {10**0.5: "minimal", 10: "substantial", 100: "strong", np.inf: "decisive"}
 
 

@@ -24,7 +24,7 @@ def describe_run(accuracy: Accuracy) -> str:
     )
     if accuracy.converged:
         return f"The sampler stopped when its errors were small: {run}."
-    if accuracy.missed:
+    if accuracy.cut_off:
         return (
             f"The sampler gave up, NOT converged: {run}. The evidence is so weak that models with "
             "nearly as many columns as rows, which fit any response, keep much of their prior "

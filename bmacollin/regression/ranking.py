@@ -10,12 +10,11 @@ from bmacollin.design.design import Design
 from bmacollin.likelihoods.base import Likelihood
 from bmacollin.likelihoods.normal import Distance, Normal
 from bmacollin.models import Models
-from bmacollin.regression.evidence import RESOLUTION
 from bmacollin.regression.terms import names_of
 from bmacollin.search.batch import Batch, Best
 from bmacollin.search.enumeration import every_model
 from bmacollin.search.lists import Listed
-from bmacollin.search.posterior import RESERVOIR, Posterior, scan, spread
+from bmacollin.search.posterior import RESERVOIR, RESOLUTION, Posterior, scan, spread
 
 MAX_LISTED = 2**17  # models in a ranking or in Occam's window
 RULES = {"hpm": "highest-probability", "mpm": "median-probability", "bpm": "best predictive"}

@@ -21,6 +21,7 @@ from bmacollin.space.space import Space
 KEPT = 1000  # the best models, kept from the search
 RESERVOIR = 2**16  # models that stand for all of them in intervals and draws
 REFIT_SECONDS = 0.6  # roughly what fitting those again may cost
+RESOLUTION = 2e-4  # a sampler can miss models with this much probability altogether
 TINY = 1e-280  # a smaller probability may have lost digits to underflow
 
 Gathered = TypeVar("Gathered", bound=Collector)
@@ -35,7 +36,7 @@ class Accuracy(NamedTuple):
     converged: bool = True
     chains: int = 0
     steps: int = 0
-    missed: float = 0.0  # roughly the probability of crowded models that no chain could reach
+    cut_off: bool = False  # from probable models with nearly as many columns as rows
 
 
 class Chances(NamedTuple):

@@ -11,9 +11,9 @@ from bmacollin.likelihoods.base import Likelihood
 from bmacollin.models import Models
 from bmacollin.parallel import progress
 from bmacollin.search import modes, posterior
+from bmacollin.search.audit import Audit
 from bmacollin.search.batch import Batch
 from bmacollin.search.chains import Landscape
-from bmacollin.search.crowding import Crowd
 from bmacollin.search.lists import Stored
 from bmacollin.search.moves import Mover
 from bmacollin.search.posterior import Accuracy, Posterior
@@ -67,10 +67,11 @@ class Sampler:
         streams = zip(self.chains_of, self.rng.spawn(threads), strict=True)
         self.movers = [Mover(self.landscape, len(chains), rng) for chains, rng in streams]
         self.teams = modes.find_teams(self.landscape)
-        self.crowd = Crowd(space, self.rng)
+        self.audit = Audit(space, self.rng)
         self.peaks: modes.Peaks | None = None
         self.rounds: list[Round] = []
         self.steps = 0
+        self.neglects_peaks = False
         self.estimates: Estimates | None = None
 
     def run(self, jobs: int) -> Accuracy:
@@ -104,7 +105,7 @@ class Sampler:
         share = self.steps / self.settings.max_steps
         too_noisy = accuracy.error.max() * np.sqrt(share) > self.settings.tolerance
         stuck = accuracy.rhat.max() > 1.2 and self.steps >= 4 * MIN_STEPS and share >= 0.05
-        cut_off = accuracy.missed > 0.05 and self.steps >= MIN_STEPS
+        cut_off = accuracy.cut_off and self.steps >= MIN_STEPS
         cheap = self.landscape.is_exact and self.steps * self.landscape.space.terms < PATIENCE
         return bool(too_noisy and (stuck or cut_off) and not cheap)
 
@@ -115,7 +116,7 @@ class Sampler:
         for mover in self.movers:
             mover.calibrate()
             mover.pace = mover.pace**0.7 * noisiness**0.3
-            mover.urgent |= bool(mover.jumps[:, memory > LONG_MEMORY].any())
+            mover.urgent |= self.neglects_peaks or bool(mover.jumps[:, memory > LONG_MEMORY].any())
 
     def _found_higher(self) -> bool:
         assert self.peaks is not None
@@ -175,19 +176,19 @@ class Sampler:
         while len(self.rounds) > 1 and drifts(self.rounds[0], self.rounds[-1]):
             del self.rounds[0]
         self.estimates = estimate(self.rounds)
-        inclusion, _, error, rhat, _ = self.estimates
+        inclusion, exclusion, error, rhat, _ = self.estimates
         tolerance = self.settings.tolerance
-        missed = self.crowd.missed([each.visits.batch for each in self.rounds], self.peaks)
-        bias = missed * abs(self.crowd.inclusion - inclusion)
-        if bias.max() > tolerance / 2:
-            error = np.hypot(error, bias)
-        else:
-            missed = 0.0
+        visits = Batch.join([each.visits.batch for each in self.rounds])
+        shortfall = self.audit.shortfall(visits, self.peaks, inclusion)
+        error = np.maximum(error, posterior.RESOLUTION * np.minimum(inclusion, exclusion))
+        error = np.maximum(error, shortfall.of_peaks + shortfall.of_crowd)
+        cut_off = bool(shortfall.of_crowd.max() > tolerance)
+        self.neglects_peaks = bool(shortfall.of_peaks.max() > tolerance)
         counted = self.steps - self.rounds[0].start
         long_enough = self.steps >= MIN_STEPS and counted >= MIN_STEPS * 0.75
         agreed = error.max() < tolerance and rhat.max() < RHAT_LIMIT
         converged = bool(agreed and long_enough and inclusion.any())
-        return Accuracy("mcmc", error, rhat, converged, self.settings.chains, self.steps, missed)
+        return Accuracy("mcmc", error, rhat, converged, self.settings.chains, self.steps, cut_off)
 
 
 def sampled_posterior(
