@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from joblib import Parallel, delayed
+from scipy.special import expit, logsumexp, softmax
 
 import bmacollin as bc
 from benchmarks.designs import SEED
@@ -84,11 +85,13 @@ def plant(kind, n, p, rng):
     return Planted(data.iloc[:, rng.permutation(p)].assign(y=y), names, names[:sure])
 
 
-def truth(planted, rng, draws=400):
+def truth(planted, rng, draws=400, max_size=None):
     """Return the inclusion of the core terms, under the default priors.
 
     It sums over every subset of the core, joined by no noise term, by each one, and by an
     importance sample of larger sets of them. It shares only the prior's evidence with the package.
+    If the largest models that the rows allow could move the answer by 0.01, it is NaN: they cannot
+    be summed in this way, or any other that we know.
     """
     data, core, sure = planted
     if sure:
@@ -102,7 +105,7 @@ def truth(planted, rng, draws=400):
     evidence = bc.ZellnerSiow().for_sample(n, n - 1)
 
     def log_posterior(rss, k, size):
-        log_prior = bc.BetaBinomial().log_weight(size, p)
+        log_prior = np.where(size <= (max_size or p), bc.BetaBinomial().log_weight(size, p), -1e9)
         return evidence(np.atleast_1d(rss) / (y @ y), np.atleast_1d(k)).log_bayes_factor + log_prior
 
     def basis(subset):
@@ -124,7 +127,10 @@ def truth(planted, rng, draws=400):
         totals.append(_with_noise(left, residual, size, k, log_posterior, seeds, draws))
     probability = softmax(totals)
     holds = np.array([[j in subsets[i] for j in range(len(core))] for i in likely])
-    return pd.Series(probability @ holds, core)
+    inclusion = pd.Series(probability @ holds, core)
+    # Each of the top quarter of the sizes has about as much weight as the null model.
+    crowded = expit(alone[0] + np.log(n / 4) - logsumexp(totals)) * (p > n - 2 and not max_size)
+    return inclusion if crowded * abs(n / p - inclusion).max() < 0.01 else inclusion * np.nan
 
 
 def _with_noise(x, y, size, k, log_posterior, seed, draws):
@@ -171,25 +177,35 @@ def draw(number, seed):
     return kind, plant(kind, n, p, rng)
 
 
-def judge(planted, seed):
+def judge(planted, seed, max_size=None):
     """Return the largest error of the sampler among the core terms, and the fit."""
-    fit = bc.fit("y ~ .", planted.data, seed=seed)
+    fit = bc.fit("y ~ .", planted.data, max_size=max_size, seed=seed)
     if len(fit.terms) <= 26:
-        expected = bc.fit("y ~ .", planted.data, search="enumerate").inclusion
+        expected = bc.fit("y ~ .", planted.data, max_size=max_size, search="enumerate").inclusion
     else:
-        expected = truth(planted, np.random.default_rng(seed), draws=100)
+        expected = truth(planted, np.random.default_rng(seed), 100, max_size)
     return abs(fit.inclusion[expected.index] - expected).max(), fit
 
 
-def run(count=320):
-    rows = []
-    for number in range(count):
-        kind, planted = draw(number, SEED)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            error, fit = judge(planted, number)
-        rows.append([kind, len(fit.terms) >= fit.n, error, fit.converged])
-    table = pd.DataFrame(rows, columns=["kind", "wide", "error", "converged"])
-    groups = [*table.groupby("kind", sort=False), ("p >= n", table[table.wide]), ("all", table)]
+def _outcome(number):
+    """Judge one problem. If it has no known answer, follow the fit's advice and judge that too."""
+    kind, planted = draw(number, SEED)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        error, fit = judge(planted, number)
+        limited = judge(planted, number, fit.n // 10)[0] if np.isnan(error) else np.nan
+    return kind, len(fit.terms) >= fit.n, error, fit.converged, limited
+
+
+def run(count=400):
+    rows = Parallel(-1)(delayed(_outcome)(number) for number in range(count))
+    table = pd.DataFrame(rows, columns=["kind", "wide", "error", "converged", "limited"])
+    unknown = table[table.error.isna()]
+    groups = [
+        *table.groupby("kind", sort=False),
+        ("p >= n", table[table.wide]),
+        ("all with a known answer", table.drop(unknown.index)),
+        ("all", table),
+    ]
     for name, group in groups:
         right = group.error <= 0.02
         show(
@@ -198,3 +214,8 @@ def run(count=320):
             f"wrong yet converged {np.sum(~right & group.converged)}, not converged "
             f"{np.sum(~group.converged)}, worst {group.error.max():.3f}",
         )
+    show(
+        f"{len(unknown)} with no known answer: right with max_size",
+        f"{np.sum(unknown.limited <= 0.02)}",
+        f"worst {unknown.limited.max():.3f}",
+    )
