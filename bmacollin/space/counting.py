@@ -1,9 +1,7 @@
 """Prior probabilities, by counting the models that keep to the rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from operator import methodcaller
-from warnings import warn
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,12 +18,10 @@ from bmacollin.space.polynomials import (
     binomial,
     log_sum,
     multiply_all,
+    normalise,
 )
 from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure, Symmetry
-
-TARGET = 0.005  # the relative standard error of an estimate: 2% is four of them
-MOST_COUNTS = 400
 
 
 class Counted:
@@ -33,11 +29,9 @@ class Counted:
 
     The total weight is the product of the parts' polynomials, with each coefficient multiplied by
     the weight of its size. An event changes only the polynomials of the parts that it mentions.
-    Given a seed, tangled parts are estimated instead, and `Averaged` pools such estimates.
     """
 
-    def __init__(self, space: Space, seed: tuple[int, int] | None = None) -> None:
-        self.seed = seed
+    def __init__(self, space: Space) -> None:
         self.kinds = term_kinds(space)
         self.parts = split(space, self.kinds)
         extras = min(sum(kind.extra for kind in self.kinds), space.max_columns)
@@ -63,9 +57,7 @@ class Counted:
                 alike = Symmetry(linked).alike()  # each of these sets needs a count of its own
                 for members in alike:
                     stands_for[np.take(terms, members)] = terms[members[0]]
-                polynomial = count_linked(
-                    linked, self.shape, MOST_WORK / len(alike), self._rng(number)
-                )
+                polynomial = count_linked(linked, self.shape, MOST_WORK / len(alike))
             self.polynomials.append(polynomial)
 
         product = multiply_all(self.polynomials, self.shape)
@@ -111,10 +103,7 @@ class Counted:
             binomials = [binomial(kind, number, self.shape) for kind, number in numbers.items()]
             return multiply_all(binomials, self.shape)
         kinds = tuple(marked.get(term, self.kinds[term]) for term in terms)
-        return count_linked(linked._replace(kinds=kinds), self.shape, MOST_WORK, self._rng(part))
-
-    def _rng(self, part: int) -> np.random.Generator | None:
-        return None if self.seed is None else np.random.default_rng([*self.seed, part])
+        return count_linked(linked._replace(kinds=kinds), self.shape, MOST_WORK)
 
     def _outsides(
         self, outside: Floats, parts: set[int], marks: list[dict[int, dict[int, Kind]]]
@@ -131,51 +120,3 @@ class Counted:
         else:
             yield from self._outsides(outside, needed, marks[: len(marks) // 2])
             yield from self._outsides(outside, needed, marks[len(marks) // 2 :])
-
-
-class Averaged:
-    """The mean of counts that rest on samples of the hubs, repeated until they agree."""
-
-    def __init__(self, space: Space, seed: int) -> None:
-        self.space = space
-        self.seed = seed
-        self.counts: list[Counted] = []
-        self.marginals = self._mean(lambda count: count.marginals)
-        self.sizes = np.mean([count.sizes for count in self.counts], axis=0)
-
-    def of(self, events: Sequence[Event]) -> Floats:
-        """Return the probability of each event and of its opposite."""
-        answers = [self._mean(methodcaller("of", [event])) for event in events]
-        return np.reshape(answers, (len(events), 2))
-
-    def _mean(self, measure: Callable[[Counted], Floats]) -> Floats:
-        values = []
-        for number in range(MOST_COUNTS):
-            if number == len(self.counts):
-                self.counts.append(Counted(self.space, (self.seed, number)))
-            values.append(measure(self.counts[number]))
-            if number >= 3:
-                mean = np.mean(values, axis=0)
-                error = np.std(values / np.maximum(mean, 1e-300), axis=0).max() / np.sqrt(number)
-                if error < TARGET * number / (number + 4):  # a few values can agree by chance
-                    break
-        check_error(error)
-        return mean
-
-
-def check_error(error: float) -> None:
-    """Warn if sampling had to stop while a relative standard error was still over 1%."""
-    if error > 2 * TARGET:
-        warn(
-            f"some prior probabilities, and their Bayes factors, may be off by {2 * error:.0%} or "
-            "more. Fewer interactions, or a model prior on size alone, would let them be counted",
-            stacklevel=2,
-        )
-
-
-def normalise(log_weights: Floats) -> Floats:
-    """Turn log weights into probabilities."""
-    if log_weights.max() == -np.inf:
-        raise ValueError("no model is admissible: the priors give every one zero weight")
-    weights = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()

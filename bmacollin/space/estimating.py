@@ -1,25 +1,48 @@
-"""Prior probabilities to within 2%, from independent runs of `grow`."""
+"""Prior probabilities to within 2%, from independent samples.
+
+Most come from runs over all the models. A rare one is better found as a ratio of two total
+weights, from samples that stay inside its event.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
+from warnings import warn
 
 import numpy as np
 
 from bmacollin._common import Floats
-from bmacollin.models import Event
-from bmacollin.space.counting import TARGET, check_error, normalise
-from bmacollin.space.growing import Run, grow
+from bmacollin.models import Event, Models
+from bmacollin.space.draws import needs_determinants
 from bmacollin.space.parts import term_kinds
-from bmacollin.space.polynomials import log_sum
-from bmacollin.space.residuals import most_columns, needs_residuals
+from bmacollin.space.polynomials import log_sum, normalise
+from bmacollin.space.proposal import Proposal
 from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure, Symmetry
 
-FEWEST_RUNS = 12
-MOST_WORK = 5e8  # particles times sizes times terms, for one estimate
-RARE = 0.03  # a smaller probability, if the runs say little about it, gets runs of its own
+TARGET = 0.005  # the relative standard error of an estimate: 2% is four of them
+LOOKS = np.geomspace(12, 3000, 20).astype(int).tolist()  # the runs after which errors are judged
+KEPT_RUNS = 100  # for later questions
+MOST_SAMPLES = 300  # for one total
+SETTING_UP = 4  # about what a new proposal costs, in samples. A run costs about two
 
 Cell = tuple[list[int], list[int]]  # the models that hold the first terms and lack the second
+
+
+class Run(NamedTuple):
+    """What is kept of a sample from all the models."""
+
+    log_total: float
+    models: Models
+    shares: Floats
+    marginals: Floats  # (terms, 2): the shares with each term, and without
+
+
+class Total(NamedTuple):
+    """The weight of a cell, and how many samples it took."""
+
+    log_weight: float
+    samples: int
 
 
 class Estimated:
@@ -28,29 +51,41 @@ class Estimated:
     def __init__(self, space: Space, seed: int) -> None:
         self.space = space
         self.seed = seed
-        self.particles = int(np.clip(40_000 / space.terms, 100, 1000))
-        self.alike = [[term] for term in range(space.terms)]
-        if needs_residuals(space):
-            in_memory = 2**24 // max(most_columns(space) * len(space.gram), 1)
-            self.particles = int(np.clip(in_memory, 16, self.particles))
-        else:
+        self._proposal = Proposal(space, [], [], np.random.default_rng(seed), broad=True)
+        self._runs: list[Run] = []
+
+    @cached_property
+    def marginals(self) -> Floats:
+        """The probability that a model holds each term, and that it lacks it."""
+        space = self.space
+        alike = [[term] for term in range(space.terms)]
+        if not needs_determinants(space):
             parents = tuple(map(tuple, space.parents))
             structure = Structure(tuple(term_kinds(space)), parents, (*space.dependence.limits,))
-            self.alike = Symmetry(structure).alike()
+            alike = Symmetry(structure).alike()
+        set_of = np.zeros(space.terms, int)
+        for number, terms in enumerate(alike):
+            set_of[terms] = number
 
-        work = self.particles * (space.largest + 1) * space.terms
-        self.most_runs = int(np.clip(MOST_WORK / work, 4 * FEWEST_RUNS, 1000))
-        self.runs = [self._grow(([], []), count) for count in range(1, FEWEST_RUNS + 1)]
-        # Exclusion has an estimate of its own, but one minus inclusion is often steadier.
-        spread = np.std([run.marginals for run in self.runs], axis=0)
-        self.by_difference = spread[:, 0] < 0.9 * spread[:, 1]
-        events = [Event(any_of=(terms[0],)) for terms in self.alike]
-        answers = self._estimate(events, self._marginals)
-        self.marginals = np.zeros((space.terms, 2))
-        for terms, answer in zip(self.alike, answers, strict=True):
-            self.marginals[terms] = answer
-        weights = normalise(np.array([run.log_total for run in self.runs]))
-        self.sizes = weights @ np.array([run.sizes for run in self.runs])
+        def by_set(run: Run) -> Floats:
+            sums = [np.bincount(set_of, side) for side in run.marginals.T]
+            return np.column_stack(sums) / np.bincount(set_of)[:, None]
+
+        return self._estimate([Event(any_of=(terms[0],)) for terms in alike], by_set)[set_of]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The probability of each size, with a standard error of about 0.001 at most."""
+        rng = np.random.default_rng([self.seed, 3])
+        log_totals = []
+        shares = []
+        for count in range(1, MOST_SAMPLES + 1):
+            sample = self._proposal.draw(rng)
+            log_totals.append(sample.log_total)
+            shares.append(np.bincount(sample.draws.sizes, sample.shares, self.space.terms + 1))
+            if count >= LOOKS[0] and np.std(shares, axis=0).max() < 0.001 * np.sqrt(count):
+                break
+        return normalise(np.array(log_totals)) @ np.array(shares)
 
     def of(self, events: Sequence[Event]) -> Floats:
         """Return the probability of each event and of its opposite."""
@@ -63,65 +98,103 @@ class Estimated:
                 answer[:] = self._estimate([event], partial(_shares, event))[0]
         return answers
 
-    def _marginals(self, run: Run) -> Floats:
-        """Return a run's shares with and without a term from each set of alike ones."""
-        inside, outside = run.marginals.T
-        outside = np.where(self.by_difference, 1 - inside, outside)
-        return np.array([(inside[terms].mean(), outside[terms].mean()) for terms in self.alike])
-
     def _estimate(self, events: list[Event], measure: Callable[[Run], Floats]) -> Floats:
-        """Pool runs until they agree. `measure` gives a run's shares for and against the events."""
+        """Pool runs for as long as it pays. `measure` gives shares for and against the events."""
+        cells = [[_possible(self.space, side) for side in _cells(event)] for event in events]
+        log_totals: list[float] = []
         measured = []
-        for count in range(1, self.most_runs + 1):
-            if count > len(self.runs):
-                self.runs.append(self._grow(([], []), count))
-            measured.append(measure(self.runs[count - 1]))
-            if count % FEWEST_RUNS and count < self.most_runs:
-                continue
-            weights = normalise(np.array([run.log_total for run in self.runs[:count]]))
-            sums = weights[:, None, None] * np.array(measured)
-            totals = sums.sum(axis=2, keepdims=True)
-            answers = sums.sum(axis=0) / totals.sum(axis=0)
-            # The standard error of a ratio of sums, by the delta method.
-            errors = np.linalg.norm(sums - answers * totals, axis=0) / totals.sum(axis=0)
-            unsure = errors >= TARGET * answers
-            rare = unsure & (answers < RARE) & (errors * np.sqrt(count) >= answers / 10)
-            common = ~rare.any(axis=1)
-            if not unsure[common].any():
+        for count in LOOKS:
+            for run in map(self._run, range(len(log_totals), count)):
+                log_totals.append(run.log_total)
+                measured.append(measure(run))
+            weights = normalise(np.array(log_totals))
+            answers, errors = _pool(weights, np.array(measured))
+            sides = answers.argmin(axis=1)
+            rarer = [each[side] for each, side in zip(cells, sides, strict=True)]
+            if errors.max() <= TARGET:
                 break
-        check_error((errors[common] / answers[common]).max(initial=0))
-        for row, side in np.argwhere(rare):
-            cells = _cells(events[row])[side]
-            if (log_weight := self._log_weight(cells)) > -np.inf:
-                log_weight -= self._log_total
-            answers[row, side] = np.exp(log_weight)
-            answers[row, 1 - side] = 1 - answers[row, side]
+            more_samples = 2 * count * ((errors / TARGET) ** 2 - 1)
+            own_samples = (SETTING_UP + self._whole.samples) * np.array(list(map(len, rarer)))
+            if not _more_runs_pay(more_samples, own_samples):
+                break
+        for row in np.flatnonzero(errors > TARGET):
+            totals = [self._total(cell, 0.8 * TARGET) for cell in rarer[row]]
+            rare = sum(np.exp(total.log_weight - self._whole.log_weight) for total in totals)
+            answers[row] = (1 - rare, rare) if sides[row] else (rare, 1 - rare)
         return answers
 
+    def _run(self, number: int) -> Run:
+        if number < len(self._runs):
+            return self._runs[number]
+        sample = self._proposal.draw(np.random.default_rng([self.seed, 1, number]))
+        draws = sample.draws
+        run = Run(sample.log_total, draws.models(), sample.shares, draws.marginals(sample.shares))
+        if number < KEPT_RUNS:
+            self._runs.append(run)
+        return run
+
     @cached_property
-    def _log_total(self) -> float:
-        return self._log_weight([([], [])])
+    def _whole(self) -> Total:
+        return self._total(([], []), 0.6 * TARGET)
 
-    def _log_weight(self, cells: list[Cell]) -> float:
-        """Return the log of the total weight in some cells, from runs that stay inside them."""
-        totals = []
-        for count in range(1, self.most_runs + 1):
-            logs = [self._grow(cell, count).log_total for cell in cells]
-            totals.append(log_sum(np.array([-np.inf, *logs])))
-            if count < FEWEST_RUNS / 2:
-                continue
-            if max(totals) == -np.inf:
-                return -np.inf
-            error = normalise(np.array(totals)).std(ddof=1) * np.sqrt(count)
-            if error < 0.8 * TARGET:
-                break
-        check_error(error)
-        return float(log_sum(np.array(totals)) - np.log(count))
-
-    def _grow(self, cell: Cell, number: int) -> Run:
+    def _total(self, cell: Cell, target: float) -> Total:
+        """Sample inside a cell until its weight has a relative standard error of `target`."""
         held, banned = cell
-        rng = np.random.default_rng([self.seed, number, len(held), *held, *banned])
-        return grow(self.space, self.particles, held, banned, rng)
+        rng = np.random.default_rng([self.seed, 2, len(held), *held, *banned])
+        proposal = Proposal(self.space, held, banned, rng)
+        log_totals = []
+        variances = []
+        for count in range(1, MOST_SAMPLES + 1):
+            sample = proposal.draw(rng)
+            log_totals.append(sample.log_total)
+            variances.append(sample.variance)
+            if max(log_totals) == -np.inf:
+                return Total(-np.inf, count)
+            weights = normalise(np.array(log_totals))
+            error = np.sqrt(weights**2 @ variances)
+            if count >= LOOKS[0]:  # enough to show what spreading the draws evenly has gained
+                error = weights.std(ddof=1) * np.sqrt(count)
+            if error < target:
+                break
+        if error > 2 * TARGET:
+            warn(
+                f"some prior probabilities, and their Bayes factors, may be off by {2 * error:.0%} "
+                "or more. Fewer interactions, or a prior on size alone, would let them be counted",
+                stacklevel=2,
+            )
+        return Total(float(log_sum(np.array(log_totals)) - np.log(count)), count)
+
+
+def _pool(weights: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """Return the events' probabilities, and the larger relative error of each and its opposite."""
+    sums = weights[:, None, None] * shares
+    totals = sums.sum(axis=2, keepdims=True)
+    answers = sums.sum(axis=0) / totals.sum(axis=0)
+    # The standard error of a ratio of sums, by the delta method.
+    errors = np.linalg.norm((sums - answers * totals) / np.maximum(answers, 1e-300), axis=0)
+    errors[answers == 0] = np.inf
+    return answers, (errors / totals.sum(axis=0)).max(axis=1)
+
+
+def _more_runs_pay(more_samples: Floats, own_samples: Floats) -> bool:
+    """Say whether the further runs that some events want would cost less than their own samples."""
+    order = np.argsort(more_samples)
+    order = order[more_samples[order] > 0]
+    return bool(np.any(more_samples[order] < own_samples[order].cumsum()))
+
+
+def _possible(space: Space, cells: list[Cell]) -> list[Cell]:
+    """Add to each cell the terms that it needs, and leave it out if that breaks a rule."""
+    cells = [(space.with_parents(held), banned) for held, banned in cells]
+    return [
+        (held, banned)
+        for held, banned in cells
+        if len(held) <= space.largest
+        and set(held).isdisjoint(banned)
+        and np.all(
+            space.rules.matrix @ np.bincount(held, minlength=space.terms) <= space.rules.most
+        )
+    ]
 
 
 def _shares(event: Event, run: Run) -> Floats:

@@ -11,7 +11,6 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from bmacollin._common import Bools, Floats, Ints
 from bmacollin.space.polynomials import (
@@ -30,7 +29,6 @@ from bmacollin.space.symmetry import Structure, Symmetry
 MOST_WORK = 2e8  # operations on numbers: a few seconds
 CALL = 2000  # what a step of a Python loop costs, in such operations
 MOST_IN_STAR = 300  # each term that differs needs a count of its own
-SAMPLE = 5e6  # terms times choices, when the hubs are sampled
 
 
 class TooHardError(Exception):
@@ -44,12 +42,10 @@ class Choices(NamedTuple):
     ways: Floats  # the log of how many each stands for
 
 
-def count_linked(
-    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
-) -> Floats:
-    """Return the polynomial. Given `rng`, estimate it if there are too many choices of hubs."""
+def count_linked(structure: Structure, shape: Shape, most_work: float) -> Floats:
+    """Return the polynomial. Raises `TooHardError` if there are too many choices of hubs."""
     try:
-        return _count_by_hubs(structure, shape, most_work, rng)
+        return _count_by_hubs(structure, shape, most_work)
     except TooHardError:
         return _count_star(structure, shape)
 
@@ -86,18 +82,11 @@ def _arm(main: Kind, interactions: tuple[Kind, ...], centre_held: bool, shape: S
     )
 
 
-def _count_by_hubs(
-    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
-) -> Floats:
+def _count_by_hubs(structure: Structure, shape: Shape, most_work: float) -> Floats:
     is_hub = np.zeros(len(structure.kinds), bool)
     for terms in (*structure.parents, *(limit.terms for limit in structure.limits)):
         is_hub[list(terms)] = True
-    try:
-        holds, ways = _every_choice(structure, is_hub, SAMPLE if rng else most_work)
-    except TooHardError:
-        if rng is None or not any(structure.parents):
-            raise
-        holds, ways = _random_choices(structure, is_hub, most_work, rng)
+    holds, ways = _every_choice(structure, is_hub, most_work)
     offered = _offered(structure.parents, holds)
     valid = (offered | ~holds).all(axis=0)
     for terms, counts, most in structure.limits:
@@ -173,38 +162,3 @@ def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choi
         holds[hubs] = np.arange(len(hubs))[:, None] < number
         ways += log_choose(len(hubs), np.arange(len(hubs) + 1))[number]
     return Choices(holds, ways)
-
-
-def _random_choices(
-    structure: Structure, is_hub: Bools, most_work: float, rng: Generator
-) -> Choices:
-    """Return a stratified sample: every number of hubs from each layer, but which ones by lot.
-
-    A layer holds hubs of one kind with equally many parents. Those that an event's terms need are
-    kept apart, so that even the rarest event has strata of its own.
-    """
-    kinds, parents, _ = structure
-    marked = [term for term, kind in enumerate(kinds) if kind.if_held or kind.if_lacking]
-    needed = {parent for term in marked for parent in parents[term]}
-    layers = defaultdict(list)
-    for hub in np.flatnonzero(is_hub).tolist():
-        layers[len(parents[hub]), kinds[hub], hub in needed].append(hub)
-
-    def branch(repeats: int) -> Choices:
-        holds = np.zeros((len(kinds), repeats), bool)
-        ways = np.full(repeats, -np.log(repeats))
-        for _, hubs in sorted(layers.items()):
-            offered = _offered([parents[hub] for hub in hubs], holds)
-            available = offered.sum(axis=0)
-            if (available + 1).sum() * (len(kinds) + 100) > most_work:
-                raise TooHardError
-            source, number = np.nonzero(available[:, None] >= np.arange(len(hubs) + 1))
-            rank = (rng.random(offered.shape) - offered).argsort(axis=0).argsort(axis=0)
-            holds = holds.take(source, axis=1)
-            holds[hubs] = rank.take(source, axis=1) < number
-            ways = ways[source] + log_choose(available[source], number)
-        return Choices(holds, ways)
-
-    once = branch(1)
-    repeats = int(min(SAMPLE, most_work / 2) / ((len(kinds) + 100) * len(once.ways)))
-    return branch(repeats) if repeats > 1 else once

@@ -7,7 +7,7 @@ import numpy as np
 from bmacollin._common import Floats
 from bmacollin.kernel import AllSubsets
 from bmacollin.models import BITS_OF_A_BYTE, Event, Models
-from bmacollin.space.counting import normalise
+from bmacollin.space.polynomials import normalise
 from bmacollin.space.space import Space
 
 MOST_MODELS = 2**20

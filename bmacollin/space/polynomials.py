@@ -38,6 +38,14 @@ def log_sum(logs: Floats) -> Floats:
     return np.logaddexp.reduce(logs, axis=-1)
 
 
+def normalise(log_weights: Floats) -> Floats:
+    """Turn log weights into probabilities."""
+    if log_weights.max() == -np.inf:
+        raise ValueError("no model is admissible: the priors give every one zero weight")
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
+
+
 def collect(outcome: Ints, size: Ints, extra: Ints, weight: Floats, shape: Shape) -> Floats:
     """Return the polynomial of some models, leaving out those that are too large."""
     fits = (size < shape[0]) & (extra < shape[1])

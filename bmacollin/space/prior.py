@@ -10,12 +10,12 @@ from scipy.linalg import lapack
 
 from bmacollin._common import Bools, Floats
 from bmacollin.models import Event
-from bmacollin.space.counting import Averaged, Counted
+from bmacollin.space.counting import Counted
 from bmacollin.space.dependence import Limit
+from bmacollin.space.draws import needs_determinants
 from bmacollin.space.estimating import Estimated
 from bmacollin.space.hubs import TooHardError
 from bmacollin.space.listing import MOST_MODELS, Listed
-from bmacollin.space.residuals import most_columns, needs_residuals
 from bmacollin.space.space import Space
 
 
@@ -65,28 +65,19 @@ class PriorProbabilities:
             return self._method.of(events)
         if len(events) > 1:
             return np.vstack([self.of([event]) for event in events])
-        with suppress(TooHardError):
-            return self._second_best.of(events)
-        return self._last_resort.of(events)
+        return self._second_best.of(events)
 
     @cached_property
-    def _method(self) -> Counted | Listed | Averaged | Estimated:
-        if not needs_residuals(self._space):
+    def _method(self) -> Counted | Listed | Estimated:
+        if not needs_determinants(self._space):
             with suppress(TooHardError):
                 return Counted(self._space)
         return self._second_best
 
     @cached_property
-    def _second_best(self) -> Listed | Averaged | Estimated:
+    def _second_best(self) -> Listed | Estimated:
         if self._space.count <= MOST_MODELS:
             return Listed(self._space)
-        if not needs_residuals(self._space):
-            with suppress(TooHardError):
-                return Averaged(self._space, self.seed)
-        return self._last_resort
-
-    @cached_property
-    def _last_resort(self) -> Estimated:
         return Estimated(self._space, self.seed)
 
     @cached_property
@@ -102,7 +93,8 @@ class PriorProbabilities:
 
 def _finds_singular(space: Space, rng: np.random.Generator) -> bool:
     """Try random models that keep to the rules. The largest are the likeliest to be singular."""
-    trials = int(np.clip(1e10 / (most_columns(space) + 1) ** 3, 30, 500))
+    most_columns = min(np.sort(space.widths)[::-1][: space.largest].sum(), space.max_columns)
+    trials = int(np.clip(1e10 / (most_columns + 1) ** 3, 30, 500))
     for holds in _large_models(space, trials, rng):
         columns = np.flatnonzero(holds[space.owner])
         if len(columns):
