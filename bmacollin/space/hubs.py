@@ -5,10 +5,8 @@ are chosen, the leaves whose parents are all there can be chosen freely.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,13 +31,6 @@ MOST_IN_STAR = 300  # each term that differs needs a count of its own
 
 class TooHardError(Exception):
     """Counting would take too long."""
-
-
-class Choices(NamedTuple):
-    """Some choices of hubs."""
-
-    holds: Bools  # (terms, choices)
-    ways: Floats  # the log of how many each stands for
 
 
 def count_linked(structure: Structure, shape: Shape, most_work: float) -> Floats:
@@ -87,7 +78,7 @@ def _count_by_hubs(structure: Structure, shape: Shape, most_work: float) -> Floa
     for terms in (*structure.parents, *(limit.terms for limit in structure.limits)):
         is_hub[list(terms)] = True
     holds, ways = _every_choice(structure, is_hub, most_work)
-    offered = _offered(structure.parents, holds)
+    offered = np.array([holds[list(needed)].all(axis=0) for needed in structure.parents])
     valid = (offered | ~holds).all(axis=0)
     for terms, counts, most in structure.limits:
         valid &= np.array(counts) @ holds[list(terms)] <= most
@@ -141,13 +132,11 @@ def _steps(numbers: list[Ints]) -> float:
     return steps
 
 
-def _offered(parents: Sequence[tuple[int, ...]], holds: Bools) -> Bools:
-    """Say which of some terms have all their parents, in each choice."""
-    return np.array([holds[list(needed)].all(axis=0) for needed in parents])
+def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> tuple[Bools, Floats]:
+    """Return the choices of hubs, as columns, and the log of how many each stands for.
 
-
-def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choices:
-    """Return all choices. Among hubs that can change places, only the number chosen matters."""
+    Among hubs that can change places, only the number chosen matters.
+    """
     classes = {hub: [hub] for hub in np.flatnonzero(is_hub).tolist()}
     for first, second, moves in Symmetry(structure).swaps:
         if sum(is_hub[term] for term, image in moves.items() if term != image) == 2:
@@ -161,4 +150,4 @@ def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choi
     for hubs, number in zip(classes.values(), numbers, strict=True):
         holds[hubs] = np.arange(len(hubs))[:, None] < number
         ways += log_choose(len(hubs), np.arange(len(hubs) + 1))[number]
-    return Choices(holds, ways)
+    return holds, ways

@@ -7,9 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from bmacollin.space.dependence import Limit
-from bmacollin.space.polynomials import (
-    Kind,
-)
+from bmacollin.space.polynomials import Kind
 from bmacollin.space.space import Space
 from bmacollin.space.symmetry import Structure
 
