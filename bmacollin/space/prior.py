@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from bmacollin._common import Bools, Floats
 from bmacollin.models import Event
@@ -17,6 +17,8 @@ from bmacollin.space.estimating import Estimated
 from bmacollin.space.hubs import TooHardError
 from bmacollin.space.listing import MOST_MODELS, Listed
 from bmacollin.space.space import Space
+
+TRIES = 5  # if each finds another collinear set, there are too many to list
 
 
 class PriorProbabilities:
@@ -29,7 +31,7 @@ class PriorProbabilities:
     ----------
     space : Space
     seed : int
-        For the sampling, and for the test of whether unlisted models are singular.
+        For the sampling, and for the search for singular models that break no limit.
     """
 
     def __init__(self, space: Space, seed: int = 0) -> None:
@@ -61,11 +63,19 @@ class PriorProbabilities:
 
         An event that singles out too many interactions to be counted is sampled, even if `exact`.
         """
+        return np.reshape([self._of(event) for event in events], (len(events), 2))
+
+    def _of(self, event: Event) -> Floats:
+        # Singular models can be rare, and yet common among those that hold some given terms.
+        if len(event.all_of) > 1 and self._space is not self.space:
+            space = _with_limits(self.space, list(event.all_of), self.seed)
+            if space is self.space:
+                return Estimated(space, self.seed).of([event])[0]
+            if not set(space.limits) <= set(self._space.limits):
+                return PriorProbabilities(space, self.seed).of([event])[0]
         with suppress(TooHardError):
-            return self._method.of(events)
-        if len(events) > 1:
-            return np.vstack([self.of([event]) for event in events])
-        return self._second_best.of(events)
+            return self._method.of([event])[0]
+        return self._second_best.of([event])[0]
 
     @cached_property
     def _method(self) -> Counted | Listed | Estimated:
@@ -82,31 +92,46 @@ class PriorProbabilities:
 
     @cached_property
     def _space(self) -> Space:
-        """The space, without its test for singular models if that finds none."""
-        space = self.space
-        if not space.dependence.tolerance or space.count <= 2**12:
-            return space
-        if _finds_singular(space, np.random.default_rng(self.seed)):
-            return space
-        return replace(space, dependence=space.dependence._replace(tolerance=0))
+        return _with_limits(self.space, [], self.seed)
 
 
-def _finds_singular(space: Space, rng: np.random.Generator) -> bool:
-    """Try random models that keep to the rules. The largest are the likeliest to be singular."""
+def _with_limits(space: Space, held: list[int], seed: int) -> Space:
+    """Replace the test for singular models by limits, if a few cover those that have `held`."""
+    if not space.dependence.tolerance or space.count <= 2**12:
+        return space
+    rng = np.random.default_rng(seed)
+    limited = space
+    for _ in range(TRIES):
+        terms = _collinear_terms(limited, held, rng)
+        if not terms:
+            return replace(limited, dependence=limited.dependence._replace(tolerance=0))
+        limits = [*limited.dependence.limits, Limit(terms, (1,) * len(terms), len(terms) - 1)]
+        limited = replace(space, dependence=space.dependence._replace(limits=limits))
+    return space
+
+
+def _collinear_terms(space: Space, held: list[int], rng: np.random.Generator) -> tuple[int, ...]:
+    """Look for a collinear set in random models. The largest are the likeliest to have one."""
     most_columns = min(np.sort(space.widths)[::-1][: space.largest].sum(), space.max_columns)
     trials = int(np.clip(1e10 / (most_columns + 1) ** 3, 30, 500))
-    for holds in _large_models(space, trials, rng):
+    for holds in _large_models(space, held, trials, rng):
         columns = np.flatnonzero(holds[space.owner])
-        if len(columns):
-            root, failed = lapack.dpotrf(space.gram[np.ix_(columns, columns)].astype(float))
-            if failed or not space.regular(np.diagonal(root) ** 2).all():
-                return True
-    return False
+        if not len(columns):
+            continue
+        gram = space.gram[np.ix_(columns, columns)].astype(float)
+        root, order, rank, _ = lapack.dpstrf(gram, tol=space.dependence.tolerance)
+        if rank < len(columns):
+            slopes = solve_triangular(root[:rank, :rank], root[:rank, rank])
+            needed = np.append(slopes**2 > space.dependence.tolerance / 100, True)
+            return tuple(np.unique(space.owner[columns[order[: rank + 1] - 1]][needed]).tolist())
+    return ()
 
 
-def _large_models(space: Space, count: int, rng: np.random.Generator) -> Bools:
+def _large_models(space: Space, held: list[int], count: int, rng: np.random.Generator) -> Bools:
     """Queue the terms at random, turn away any that break a limit, and admit as many as fit."""
-    place = rng.random((count, space.terms))
+    # The prior's favourites tend to come first, as they do in the models that matter.
+    place = -rng.gumbel(space.term_weights, size=(count, space.terms))
+    place[:, held] = place.min() - 1
     children = [(term, parents) for term, parents in enumerate(space.parents) if parents]
     for term, parents in children:
         place[:, parents] = np.minimum(place[:, parents], place[:, [term]] - 1e-9)

@@ -317,3 +317,28 @@ def test_dilution_of_equally_correlated_terms():
     np.testing.assert_allclose(prior.inclusion, size @ weights / weights.sum() / 40, rtol=0.02)
     copy = pickle.loads(pickle.dumps(prior))
     assert copy.of([Event((1, 2))]).tolist() == prior.of([Event((1, 2))]).tolist()
+
+
+def long_sum(model_prior):
+    """Return the prior when x0 to x6 add up to the last of 301 terms, and 58 terms fill a model."""
+    data = frame(60, 300)
+    space = space_of("y ~ .", data.assign(total=data.iloc[:, :7].sum(axis=1)), model_prior)
+    assert not space.dependence.limits
+    return PriorProbabilities(space)
+
+
+def test_an_unlisted_sum_of_terms_that_the_prior_favours():
+    team = [*(f"x{i}" for i in range(7)), "total"]
+    prior = long_sum(Bernoulli({f"x{i}": 0.01 for i in range(300)} | dict.fromkeys(team, 0.9)))
+    assert prior.exact
+    assert prior.inclusion[-1] == pytest.approx(0.9 * (1 - 0.9**7) / (1 - 0.9**8), rel=1e-9)
+
+
+def test_an_event_that_nearly_completes_an_unlisted_sum():
+    def weight(held):  # of the models with so many given terms of the eight, and no other of them
+        return sum(Fraction(choose(293, size - held), comb(301, size)) for size in range(59))
+
+    total = sum(comb(8, held) * weight(held) for held in range(8))
+    events = [Event(all_of=tuple(range(7))), Event(all_of=(*range(7), 300))]
+    answers = long_sum(BetaBinomial()).of(events)
+    np.testing.assert_allclose(answers[:, 0], [float(weight(7) / total), 0], rtol=1e-9)
