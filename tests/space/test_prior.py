@@ -342,3 +342,40 @@ def test_an_event_that_nearly_completes_an_unlisted_sum():
     events = [Event(all_of=tuple(range(7))), Event(all_of=(*range(7), 300))]
     answers = long_sum(BetaBinomial()).of(events)
     np.testing.assert_allclose(answers[:, 0], [float(weight(7) / total), 0], rtol=1e-9)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.02, 0.25), (0.3, 0.7)])
+def test_all_pairs_when_each_term_has_its_own_rate(low, high):
+    space = space_of("y ~ (.)^2", frame(100, 10), Uniform())
+    rates = np.random.default_rng(0).uniform(low, high, 55)
+    prior = PriorProbabilities(replace(space, term_weights=np.log(rates / (1 - rates))))
+    # Given the main effects, the pairs that they allow are independent.
+    mains = np.array(list(product([False, True], repeat=10)))
+    allowed = np.column_stack([mains[:, parents].all(axis=1) for parents in space.parents[10:]])
+    weights = np.prod(np.where(mains, rates[:10], 1 - rates[:10]), axis=1)
+    weights /= np.prod(1 - allowed * rates[10:], axis=1)
+    weights /= weights.sum()
+    given = np.hstack([mains, allowed * rates[10:]])
+    np.testing.assert_allclose(prior.inclusion, weights @ given, rtol=0.02)
+    np.testing.assert_allclose(prior.exclusion, weights @ (1 - given), rtol=0.02)
+    pairs = (10, 25, 40, 54)
+    none = weights @ np.prod(1 - given[:, pairs], axis=1)
+    every = weights @ np.prod(given[:, pairs], axis=1)
+    answers = prior.of([Event(any_of=pairs), Event(all_of=pairs)])
+    np.testing.assert_allclose(answers, [[1 - none, none], [every, 1 - every]], rtol=0.02)
+
+
+@pytest.mark.parametrize("model_prior", [BetaBinomial(), Bernoulli(0.2), Uniform()])
+def test_events_among_three_way_interactions(model_prior):
+    space = space_of("y ~ (.)^3", frame(100, 5), model_prior, max_size=18)
+    events = [*random_events(space.terms, 0, count=6), Event(all_of=(24,), none_of=(0,))]
+    np.testing.assert_allclose(Estimated(space, 0).of(events), Listed(space).of(events), rtol=0.02)
+
+
+def test_dilution_of_many_near_twins():
+    space = space_of("y ~ .", frame(100, 40), Dilution(Uniform()))
+    prior = PriorProbabilities(replace(space, gram=np.kron(np.eye(20), [[1, 0.99], [0.99, 1]])))
+    both = np.sqrt(1 - 0.99**2)
+    np.testing.assert_allclose(prior.inclusion, (1 + both) / (3 + both), rtol=0.02)
+    answers = prior.of([Event(all_of=(0, 1)), Event(any_of=(38, 39))])
+    np.testing.assert_allclose(answers[:, 0], np.array([both, 2 + both]) / (3 + both), rtol=0.02)
