@@ -79,7 +79,7 @@ class Draws:
         return np.where(self.holds, steps[self.sizes], steps[self.sizes + 1])
 
     def _pivots(self, counts: Ints) -> Floats:
-        """Return each term's 1 - R² on the others of each model. Skip those with a count of 0."""
+        """Return each term's 1 - R² on the rest of each model. A count of 0 columns skips one."""
         gram = self.space.gram.astype(float)
         marks = self.holds[self.space.owner].T
         pivots = np.ones(marks.shape)

@@ -172,6 +172,7 @@ def _pool(weights: Floats, shares: Floats) -> tuple[Floats, Floats]:
     answers = sums.sum(axis=0) / totals.sum(axis=0)
     # The standard error of a ratio of sums, by the delta method.
     errors = np.linalg.norm((sums - answers * totals) / np.maximum(answers, 1e-300), axis=0)
+    errors *= np.sqrt(len(weights) / (len(weights) - 3))  # a few runs can agree by chance
     errors[answers == 0] = np.inf
     return answers, (errors / totals.sum(axis=0)).max(axis=1)
 
