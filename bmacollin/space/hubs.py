@@ -5,13 +5,10 @@ are chosen, the leaves whose parents are all there can be chosen freely.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from bmacollin._common import Bools, Floats, Ints
 from bmacollin.space.polynomials import (
@@ -30,26 +27,16 @@ from bmacollin.space.symmetry import Structure, Symmetry
 MOST_WORK = 2e8  # operations on numbers: a few seconds
 CALL = 2000  # what a step of a Python loop costs, in such operations
 MOST_IN_STAR = 300  # each term that differs needs a count of its own
-SAMPLE = 5e6  # terms times choices, when the hubs are sampled
 
 
 class TooHardError(Exception):
     """Counting would take too long."""
 
 
-class Choices(NamedTuple):
-    """Some choices of hubs."""
-
-    holds: Bools  # (terms, choices)
-    ways: Floats  # the log of how many each stands for
-
-
-def count_linked(
-    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
-) -> Floats:
-    """Return the polynomial. Given `rng`, estimate it if there are too many choices of hubs."""
+def count_linked(structure: Structure, shape: Shape, most_work: float) -> Floats:
+    """Return the polynomial. Raises `TooHardError` if there are too many choices of hubs."""
     try:
-        return _count_by_hubs(structure, shape, most_work, rng)
+        return _count_by_hubs(structure, shape, most_work)
     except TooHardError:
         return _count_star(structure, shape)
 
@@ -86,19 +73,12 @@ def _arm(main: Kind, interactions: tuple[Kind, ...], centre_held: bool, shape: S
     )
 
 
-def _count_by_hubs(
-    structure: Structure, shape: Shape, most_work: float, rng: Generator | None
-) -> Floats:
+def _count_by_hubs(structure: Structure, shape: Shape, most_work: float) -> Floats:
     is_hub = np.zeros(len(structure.kinds), bool)
     for terms in (*structure.parents, *(limit.terms for limit in structure.limits)):
         is_hub[list(terms)] = True
-    try:
-        holds, ways = _every_choice(structure, is_hub, SAMPLE if rng else most_work)
-    except TooHardError:
-        if rng is None or not any(structure.parents):
-            raise
-        holds, ways = _random_choices(structure, is_hub, most_work, rng)
-    offered = _offered(structure.parents, holds)
+    holds, ways = _every_choice(structure, is_hub, most_work)
+    offered = np.array([holds[list(needed)].all(axis=0) for needed in structure.parents])
     valid = (offered | ~holds).all(axis=0)
     for terms, counts, most in structure.limits:
         valid &= np.array(counts) @ holds[list(terms)] <= most
@@ -152,13 +132,11 @@ def _steps(numbers: list[Ints]) -> float:
     return steps
 
 
-def _offered(parents: Sequence[tuple[int, ...]], holds: Bools) -> Bools:
-    """Say which of some terms have all their parents, in each choice."""
-    return np.array([holds[list(needed)].all(axis=0) for needed in parents])
+def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> tuple[Bools, Floats]:
+    """Return the choices of hubs, as columns, and the log of how many each stands for.
 
-
-def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choices:
-    """Return all choices. Among hubs that can change places, only the number chosen matters."""
+    Among hubs that can change places, only the number chosen matters.
+    """
     classes = {hub: [hub] for hub in np.flatnonzero(is_hub).tolist()}
     for first, second, moves in Symmetry(structure).swaps:
         if sum(is_hub[term] for term, image in moves.items() if term != image) == 2:
@@ -172,39 +150,4 @@ def _every_choice(structure: Structure, is_hub: Bools, most_work: float) -> Choi
     for hubs, number in zip(classes.values(), numbers, strict=True):
         holds[hubs] = np.arange(len(hubs))[:, None] < number
         ways += log_choose(len(hubs), np.arange(len(hubs) + 1))[number]
-    return Choices(holds, ways)
-
-
-def _random_choices(
-    structure: Structure, is_hub: Bools, most_work: float, rng: Generator
-) -> Choices:
-    """Return a stratified sample: every number of hubs from each layer, but which ones by lot.
-
-    A layer holds hubs of one kind with equally many parents. Those that an event's terms need are
-    kept apart, so that even the rarest event has strata of its own.
-    """
-    kinds, parents, _ = structure
-    marked = [term for term, kind in enumerate(kinds) if kind.if_held or kind.if_lacking]
-    needed = {parent for term in marked for parent in parents[term]}
-    layers = defaultdict(list)
-    for hub in np.flatnonzero(is_hub).tolist():
-        layers[len(parents[hub]), kinds[hub], hub in needed].append(hub)
-
-    def branch(repeats: int) -> Choices:
-        holds = np.zeros((len(kinds), repeats), bool)
-        ways = np.full(repeats, -np.log(repeats))
-        for _, hubs in sorted(layers.items()):
-            offered = _offered([parents[hub] for hub in hubs], holds)
-            available = offered.sum(axis=0)
-            if (available + 1).sum() * (len(kinds) + 100) > most_work:
-                raise TooHardError
-            source, number = np.nonzero(available[:, None] >= np.arange(len(hubs) + 1))
-            rank = (rng.random(offered.shape) - offered).argsort(axis=0).argsort(axis=0)
-            holds = holds.take(source, axis=1)
-            holds[hubs] = rank.take(source, axis=1) < number
-            ways = ways[source] + log_choose(available[source], number)
-        return Choices(holds, ways)
-
-    once = branch(1)
-    repeats = int(min(SAMPLE, most_work / 2) / ((len(kinds) + 100) * len(once.ways)))
-    return branch(repeats) if repeats > 1 else once
+    return holds, ways

@@ -317,3 +317,65 @@ def test_dilution_of_equally_correlated_terms():
     np.testing.assert_allclose(prior.inclusion, size @ weights / weights.sum() / 40, rtol=0.02)
     copy = pickle.loads(pickle.dumps(prior))
     assert copy.of([Event((1, 2))]).tolist() == prior.of([Event((1, 2))]).tolist()
+
+
+def long_sum(model_prior):
+    """Return the prior when x0 to x6 add up to the last of 301 terms, and 58 terms fill a model."""
+    data = frame(60, 300)
+    space = space_of("y ~ .", data.assign(total=data.iloc[:, :7].sum(axis=1)), model_prior)
+    assert not space.dependence.limits
+    return PriorProbabilities(space)
+
+
+def test_an_unlisted_sum_of_terms_that_the_prior_favours():
+    team = [*(f"x{i}" for i in range(7)), "total"]
+    prior = long_sum(Bernoulli({f"x{i}": 0.01 for i in range(300)} | dict.fromkeys(team, 0.9)))
+    assert prior.exact
+    assert prior.inclusion[-1] == pytest.approx(0.9 * (1 - 0.9**7) / (1 - 0.9**8), rel=1e-9)
+
+
+def test_an_event_that_nearly_completes_an_unlisted_sum():
+    def weight(held):  # of the models with so many given terms of the eight, and no other of them
+        return sum(Fraction(choose(293, size - held), comb(301, size)) for size in range(59))
+
+    total = sum(comb(8, held) * weight(held) for held in range(8))
+    events = [Event(all_of=tuple(range(7))), Event(all_of=(*range(7), 300))]
+    answers = long_sum(BetaBinomial()).of(events)
+    np.testing.assert_allclose(answers[:, 0], [float(weight(7) / total), 0], rtol=1e-9)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.02, 0.25), (0.3, 0.7)])
+def test_all_pairs_when_each_term_has_its_own_rate(low, high):
+    space = space_of("y ~ (.)^2", frame(100, 10), Uniform())
+    rates = np.random.default_rng(0).uniform(low, high, 55)
+    prior = PriorProbabilities(replace(space, term_weights=np.log(rates / (1 - rates))))
+    # Given the main effects, the pairs that they allow are independent.
+    mains = np.array(list(product([False, True], repeat=10)))
+    allowed = np.column_stack([mains[:, parents].all(axis=1) for parents in space.parents[10:]])
+    weights = np.prod(np.where(mains, rates[:10], 1 - rates[:10]), axis=1)
+    weights /= np.prod(1 - allowed * rates[10:], axis=1)
+    weights /= weights.sum()
+    given = np.hstack([mains, allowed * rates[10:]])
+    np.testing.assert_allclose(prior.inclusion, weights @ given, rtol=0.02)
+    np.testing.assert_allclose(prior.exclusion, weights @ (1 - given), rtol=0.02)
+    pairs = (10, 25, 40, 54)
+    none = weights @ np.prod(1 - given[:, pairs], axis=1)
+    every = weights @ np.prod(given[:, pairs], axis=1)
+    answers = prior.of([Event(any_of=pairs), Event(all_of=pairs)])
+    np.testing.assert_allclose(answers, [[1 - none, none], [every, 1 - every]], rtol=0.02)
+
+
+@pytest.mark.parametrize("model_prior", [BetaBinomial(), Bernoulli(0.2), Uniform()])
+def test_events_among_three_way_interactions(model_prior):
+    space = space_of("y ~ (.)^3", frame(100, 5), model_prior, max_size=18)
+    events = [*random_events(space.terms, 0, count=6), Event(all_of=(24,), none_of=(0,))]
+    np.testing.assert_allclose(Estimated(space, 0).of(events), Listed(space).of(events), rtol=0.02)
+
+
+def test_dilution_of_many_near_twins():
+    space = space_of("y ~ .", frame(100, 40), Dilution(Uniform()))
+    prior = PriorProbabilities(replace(space, gram=np.kron(np.eye(20), [[1, 0.99], [0.99, 1]])))
+    both = np.sqrt(1 - 0.99**2)
+    np.testing.assert_allclose(prior.inclusion, (1 + both) / (3 + both), rtol=0.02)
+    answers = prior.of([Event(all_of=(0, 1)), Event(any_of=(38, 39))])
+    np.testing.assert_allclose(answers[:, 0], np.array([both, 2 + both]) / (3 + both), rtol=0.02)
