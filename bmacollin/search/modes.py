@@ -18,7 +18,7 @@ from bmacollin.space.teams import forward_paths
 
 DEPTH = 12  # a peak lower than the highest by more than this, in log posterior, is passed over
 VALLEY = 4  # flips cross a shallower one by themselves
-TEAM = 6  # the most columns in a team
+TEAM = 12  # the most columns in a team
 TRIED = 24  # teams to climb from, beside each model
 MOST_PEAKS = 24
 
