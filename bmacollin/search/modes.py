@@ -19,7 +19,8 @@ from bmacollin.space.teams import forward_paths
 DEPTH = 12  # a peak lower than the highest by more than this, in log posterior, is passed over
 VALLEY = 4  # flips cross a shallower one by themselves
 TEAM = 12  # the most columns in a team
-TRIED = 24  # teams to climb from, beside each model
+TRIED = (24, 4, 4, 4)  # teams to climb from: beside a model, then beside the best teams too
+SHORTLIST = 300  # teams that are ranked again beside the best
 MOST_PEAKS = 24
 
 
@@ -123,20 +124,38 @@ def _highest(landscape: Landscape, *found: Peaks) -> Peaks:
     return Peaks(holds[kept], height[kept])
 
 
-def _from_teams(landscape: Landscape, teams: Bools, base: Bools) -> list[Peaks]:
-    """Climb from a model joined by each of the teams that gain most by working together."""
+def _promising(landscape: Landscape, teams: Bools, base: Bools) -> Bools:
+    """Return the teams that gain most by working together beside a model, best first."""
     teams = teams[(teams & ~base).any(axis=1)]
     if not len(teams):
-        return []
+        return teams
     together = heights(landscape, base | teams)
     alone = Chains(landscape, base[None]).neighbours().log_odds[0] * ~base
     # Against its best member, for a team can hide behind one that does nearly as well.
     synergy = together - np.max(teams * alone, axis=1)
     size = np.sum(teams & ~base, axis=1)
     synergy -= size * np.median(alone)  # forgive what any useless term would cost
-    chosen = np.argsort(-synergy, kind="stable")[:TRIED]
-    teams = teams[chosen[together[chosen] > -np.inf]]
-    return [climb(landscape, base | teams, teams)] if len(teams) else []
+    order = np.argsort(-synergy, kind="stable")
+    return teams[order[together[order] > -np.inf]]
+
+
+def _from_teams(landscape: Landscape, teams: Bools, base: Bools) -> list[Peaks]:
+    """Climb from a model joined by each promising team, and by several at once.
+
+    Each of several teams may be worth too little while the others' effects pass for noise.
+    """
+    joined = np.zeros_like(base)
+    starts = []
+    for tried in TRIED:
+        teams = _promising(landscape, teams, base | joined)[:SHORTLIST]
+        if not len(teams):
+            break
+        starts.append(joined | teams[:tried])
+        joined = joined | teams[0]
+    if not starts:
+        return []
+    pinned = np.vstack(starts)
+    return [climb(landscape, base | pinned, pinned)]
 
 
 def _from_afar(landscape: Landscape) -> Peaks:
