@@ -198,13 +198,18 @@ class Newton:
             with np.errstate(all="ignore"):
                 step = back_substitute(root)
                 fall = np.einsum("kb,kb->b", root[:, k], root[:, k])
-            good = (deviance <= last_deviance + 100 * self.rounding + TIGHT) & np.isfinite(fall)
+            # Separation makes the coefficients huge, and the deviance a difference of huge sums.
+            rounding = self.rounding + 1e-15 * np.einsum(
+                "kb,kb->b", abs(self.with_y[own]), abs(last)
+            )
+            good = (deviance <= last_deviance + 100 * rounding + TIGHT) & np.isfinite(fall)
             result.deviance[active] = np.where(good, deviance - fall, np.inf)
             needed = np.broadcast_to(tolerance(result.deviance), count)[active]
             near = np.flatnonzero(good & (fall <= np.maximum(needed, 0.1)))
             moving = np.zeros(len(active), bool)
             moving[near] = self._moves_rows(own[:, near], step[:, near])
-            needed = np.where(moving, np.minimum(needed, 1e-5), needed) + self.rounding
+            # Closer to a limit than this, the information is singular and the steps are noise.
+            needed = np.where(moving, np.clip(needed, 1e-6, 1e-5), needed) + rounding
             done = np.flatnonzero(good & (fall <= needed))
             result.separated[active[done]] = moving[done]
             result.estimate[:, active[done]] = here[:, done] + step[:, done]

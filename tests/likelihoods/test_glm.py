@@ -10,9 +10,12 @@ import pytest
 import statsmodels.api as sm
 from oracle import PRIORS, GlmOracle, assert_same_posterior, collinear
 from scipy import stats
+from scipy.optimize import linprog
 from scipy.special import expit
 
 import bmacollin as bc
+from benchmarks.designs import predictors
+from bmacollin.models import Models
 from bmacollin.sklearn import BMARegressor
 
 PEERS = json.loads((Path(__file__).parents[1] / "data/peers-more.json").read_text())
@@ -166,6 +169,23 @@ def test_complete_separation_names_the_terms_and_has_zero_deviance(rule, names):
     assert fit.top(1).deviance[1] == pytest.approx(0, abs=1e-6)
     assert np.isfinite(fit.coef()).all(axis=None)
     assert np.mean((fit.fitted().fitted > 0.5) == data.y) > 0.95
+
+
+def test_models_at_the_edge_of_separation_are_all_fitted():
+    rng = np.random.default_rng(0)
+    x = predictors("autoregressive", 120, 50, rng)
+    y = x.iloc[:, ::5].sum(axis=1) + 1.5 * rng.normal(size=120) > 0
+    likelihood = bc.fit("y ~ .", x.assign(y=y), max_size=1).posterior.likelihood
+    holds = np.random.default_rng(1).random((1500, 50)) < 0.6
+    deviance = np.zeros(len(holds))
+    for fits in likelihood.fit(Models.from_dense(holds)):
+        deviance[fits.rows] = fits.scores.misfit
+    # The deviance is zero just if some plane has the events on one side and the rest on the other.
+    sides = np.where(y, -1, 1)[:, None] * np.column_stack([x, np.ones(120)])
+    for model, value in zip(holds[:40], deviance, strict=False):
+        own = sides[:, [*model, True]]
+        plane = linprog(np.zeros(own.shape[1]), own, -np.ones(120), bounds=(None, None))
+        assert plane.success == (abs(value) < 1e-4)
 
 
 @pytest.mark.parametrize(
