@@ -29,8 +29,8 @@ def describe_run(accuracy: Accuracy) -> str:
             f"The sampler gave up, NOT converged: {run}. The evidence is so weak that models with "
             "nearly as many columns as rows, which fit any response, keep much of their prior "
             "weight. The chains could not reach them, so the results lean towards small models, "
-            "and the errors allow for that. Rule them out with max_size, at about a tenth of the "
-            "rows."
+            "by as much as the errors of inclusion show. Rule them out with max_size, at about a "
+            "tenth of the rows."
         )
     return (
         f"The sampler gave up, NOT converged: {run}. Limit the models with max_size or, for a "

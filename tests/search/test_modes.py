@@ -31,6 +31,26 @@ def test_a_team_of_five_is_found():
     assert fit.search == "mcmc" and fit.converged and fit.inclusion[:5].min() > 0.99
 
 
+@pytest.mark.parametrize("size", [8, 11])
+def test_a_large_team_is_found_among_more_columns_than_rows(size):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 300))
+    hidden, noise = rng.normal(size=(2, 150))
+    x[:, 0] = x[:, 1:size].sum(axis=1) + 0.02 * hidden
+    fit = bc.fit("y ~ .", frame(x, hidden + 0.2 * noise))
+    assert fit.converged and fit.inclusion[:size].min() > 0.99
+
+
+def test_teams_that_are_each_worth_too_little_are_found_together():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(70, 200))
+    hidden = rng.normal(size=(3, 70))
+    for team in range(3):
+        x[:, 5 * team] = x[:, 5 * team + 1 : 5 * team + 5].sum(axis=1) + 0.02 * hidden[team]
+    data = frame(x, hidden.sum(axis=0) + 0.05 * rng.normal(size=70))
+    assert bc.fit("y ~ .", data).inclusion[:15].min() > 0.99
+
+
 def test_many_effects_are_found_among_more_columns_than_rows():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(100, 150))

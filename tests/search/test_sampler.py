@@ -24,6 +24,15 @@ def test_sampling_matches_enumeration_with_factors_and_constraints(prior):
     assert list(sampled.top().probability) == pytest.approx(list(exact.top().probability), rel=0.02)
 
 
+def test_a_long_run_has_no_bias_across_sizes():
+    data = collinear(2, n=14, p=9, signal=0.3)
+    exact = bc.fit("y ~ .", data)
+    sampled = bc.fit("y ~ .", data, search=bc.MCMC(0.0007))
+    assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.002)
+    sizes = [fit.size_distribution().posterior.to_numpy() for fit in (exact, sampled)]
+    assert sizes[1] == pytest.approx(sizes[0], abs=0.004)
+
+
 def test_stated_errors_are_honest_with_twins_at_0_999():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(100, 8))
