@@ -178,12 +178,14 @@ class Sampler:
         self.estimates = estimate(self.rounds)
         inclusion, exclusion, error, rhat, _ = self.estimates
         tolerance = self.settings.tolerance
-        visits = Batch.join([each.visits.batch for each in self.rounds])
-        shortfall = self.audit.shortfall(visits, self.peaks, inclusion)
         error = np.maximum(error, posterior.RESOLUTION * np.minimum(inclusion, exclusion))
-        error = np.maximum(error, shortfall.of_peaks + shortfall.of_crowd)
-        cut_off = bool(shortfall.of_crowd.max() > tolerance)
-        self.neglects_peaks = bool(shortfall.of_peaks.max() > tolerance)
+        cut_off = False
+        if self.landscape.is_exact:  # otherwise the peaks' heights are only approximate
+            visits = Batch.join([each.visits.batch for each in self.rounds])
+            shortfall = self.audit.shortfall(visits, self.peaks, inclusion)
+            error = np.maximum(error, shortfall.of_peaks + shortfall.of_crowd)
+            cut_off = bool(shortfall.of_crowd.max() > tolerance)
+            self.neglects_peaks = bool(shortfall.of_peaks.max() > tolerance)
         counted = self.steps - self.rounds[0].start
         long_enough = self.steps >= MIN_STEPS and counted >= MIN_STEPS * 0.75
         agreed = error.max() < tolerance and rhat.max() < RHAT_LIMIT
