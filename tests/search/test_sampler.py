@@ -105,7 +105,7 @@ def test_errors_of_events_means_and_bayes_factors_are_honest():
     exact = bc.fit("y ~ .", data)
     event = dict(any_of=["x1", "x2"], none_of="x5")
     z = []
-    for seed in range(12):
+    for seed in range(40):
         fit = bc.fit("y ~ .", data, search="mcmc", seed=seed)
         found = fit.evidence(**event)
         coef = fit.coef(None)
@@ -118,7 +118,7 @@ def test_errors_of_events_means_and_bayes_factors_are_honest():
         )
         assert fit.top(1).probability[1] == pytest.approx(exact.top(1).probability[1], rel=0.01)
     spread = np.sqrt(np.mean(np.square(z), axis=0))
-    assert spread.min() > 0.45 and spread.max() < 1.8
+    assert spread.min() > 0.65 and spread.max() < 1.4
 
 
 def test_a_sure_term_gets_a_bound_when_sampled_and_a_log_when_enumerated():
