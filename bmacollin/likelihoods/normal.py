@@ -79,8 +79,10 @@ class Normal(Likelihood):
     def score(self, residual: Floats, columns: Ints) -> Scores:
         misfit = residual[-1, -1].astype(float, copy=False)
         if misfit.min(initial=1) < self.least:
-            # A nearly saturated model can fit that well by chance.
-            if np.any((misfit < self.least) & (columns < self.df - 3)):
+            # Among very many large models, some fit that well by chance.
+            log_chance = (self.df - 3 - columns) / 2 * np.log(self.least)
+            log_count = columns * np.log(len(self.cross))
+            if np.any((misfit < self.least) & (log_count + log_chance < 0)):
                 raise self._exact(columns[:0].ravel())
             misfit = np.maximum(misfit, self.least)
         return Scores(columns, misfit, self.evidence(misfit, columns))

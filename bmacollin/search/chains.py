@@ -21,6 +21,7 @@ from bmacollin.space.space import Space
 
 REFRESH = 40  # sweeps between fresh starts, or up to twice as many if a start takes many
 FRAGILE = 1e5  # dropping a column with a larger VIF cancels too many digits to go on from
+DRIFT = 0.01  # nor may rounding error grow to this share of the RSS
 VERY_WIDE = 16  # a term with so many columns is too costly to score at every step
 
 
@@ -127,6 +128,7 @@ class Chains:
         held = holds[:, landscape.owner]
         counts = held.sum(axis=1)
         self.used = 0
+        self.dropped_vif = np.zeros(len(holds))  # the largest since this start
         self.stale_at = counts.max() + max(REFRESH, min(2 * counts.max(), 2 * REFRESH))
         room = self.stale_at + max(map(len, self.blocks), default=1)
         if self.changes.shape[1] < room:
@@ -160,7 +162,9 @@ class Chains:
         self.swept[at] ^= active
         self.log_det += np.log(abs(pivot))
         self.used += 1
-        if pivot.min() < -FRAGILE:
+        self.dropped_vif = np.maximum(self.dropped_vif, -pivot)
+        drift = np.finfo(pivot.dtype).eps * self.dropped_vif**2
+        if pivot.min() < -FRAGILE or np.any(drift > DRIFT * abs(self.with_y[:, -1])):
             self.stale_at = 0
 
     def state(self) -> State:

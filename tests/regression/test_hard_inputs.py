@@ -206,6 +206,14 @@ def test_an_exact_fit_is_refused_when_predictors_outnumber_rows():
         bc.fit("y ~ .", data.assign(y=data.x0 + data.x1))
 
 
+def test_a_large_model_that_fits_exactly_by_chance_is_no_error():
+    likelihood = bc.fit("y ~ .", collinear(0, n=100, p=300), max_size=1).posterior.likelihood
+    perfect = np.zeros((1, 1, 1))
+    assert np.isfinite(likelihood.score(perfect, np.array([92])).evidence.log_bayes_factor).all()
+    with pytest.raises(ValueError, match="exact function"):
+        likelihood.score(perfect, np.array([50]))
+
+
 def test_weights_over_four_orders_of_magnitude():
     data, w = collinear(0, p=3), np.geomspace(0.01, 100, 30)
     fit, oracle = bc.fit("y ~ .", data.assign(w=w), *G, weights="w"), brute(data, *G, w=w)

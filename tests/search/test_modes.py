@@ -92,6 +92,17 @@ def test_a_start_that_all_chains_share_is_not_taken_for_convergence():
     assert hard.judge(planted, 17)[0] < 0.005
 
 
+def test_rounding_error_stays_below_the_rss_of_nearly_saturated_models():
+    data = hard.draw(89, 1)[1].data  # chains wander up to 98 columns on 100 rows
+    with pytest.warns(RuntimeWarning, match="NOT converged"):
+        visited = bc.fit("y ~ .", data, seed=89).posterior.source.batch
+    closest = visited[np.argsort(visited.misfit)[:20]]
+    centred = (data - data.mean()).to_numpy()
+    x, y = centred[:, :-1], centred[:, -1]
+    exact = [np.linalg.lstsq(x[:, holds], y)[1][0] / (y @ y) for holds in closest.models.dense()]
+    assert closest.misfit == pytest.approx(exact, rel=0.05, abs=1e-10)
+
+
 @pytest.mark.parametrize("kind", hard.KINDS)
 def test_planted_problems(kind):
     planted = hard.plant(kind, 100, 60, np.random.default_rng(len(kind)))
