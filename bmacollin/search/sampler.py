@@ -24,7 +24,6 @@ WARM_UP = 32  # steps before the first look for peaks
 MIN_STEPS = 256
 LONG_MEMORY = 90  # steps for which a chain recalls a term, beyond which flips need help
 RHAT_LIMIT = 1.05
-MARGIN = 0.8  # of the tolerance
 PATIENCE = 300_000  # steps times terms: a few seconds, within which no run gives up
 PIECE = 64  # steps between looks at the progress bar, and at Ctrl-C
 
@@ -97,14 +96,9 @@ class Sampler:
                 if self._found_higher() or (self.steps >= next_survey and not accuracy.converged):
                     next_survey = 2 * self.steps
                     self._survey()
-                elif accuracy.converged and self._has_margin(accuracy):
+                elif accuracy.converged:
                     return accuracy
                 self._adapt(accuracy)
-
-    def _has_margin(self, accuracy: Accuracy) -> bool:
-        """Ask more of a run that rests on jumps: its errors hover, and it would stop at a dip."""
-        jumping = any(mover.urgent for mover in self.movers)
-        return not jumping or accuracy.error.max() < MARGIN * self.settings.tolerance
 
     def _hopeless(self, accuracy: Accuracy) -> bool:
         """Say whether the chains disagree so much that even the whole run could not settle it."""
