@@ -63,7 +63,7 @@ class Mover:
     tilt : array
         What each term adds to an approximate landscape, to bring it nearer the posterior.
     acceptance : float
-        The share of recent jumps that were accepted.
+        The share of jumps that were accepted.
     urgent : bool
         Whether flips alone have left the chains stuck.
     heading : array
@@ -78,6 +78,7 @@ class Mover:
         self.pace = np.ones(space.terms)
         self.jumps = np.zeros((0, space.terms), bool)
         self.acceptance = OFTEN
+        self.attempts = 0  # at jumping
         self.waited = 0  # flips since the last jump
         self.urgent = False
         self.heading = np.zeros(count, int)
@@ -266,4 +267,7 @@ class Mover:
         self.chains.move_to(np.where(admissible[:, None], proposed, start))
         accepted = self._accept(self._log_density(), before)
         self._settle(start, accepted)
-        self.acceptance += 0.5 * (np.mean(accepted & admissible) - self.acceptance)
+        # A long average, since it sets the wait for the next jump. If the last jump did, a chain
+        # would get its chance to leave a low peak sooner than its chance to enter one.
+        self.attempts += 1
+        self.acceptance += (np.mean(accepted & admissible) - self.acceptance) / self.attempts

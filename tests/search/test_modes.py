@@ -73,6 +73,15 @@ def test_chains_cross_between_three_independent_pairs_of_rivals():
     assert list(sampled.inclusion) == pytest.approx(list(exact.inclusion), abs=0.02)
 
 
+def test_the_timing_of_jumps_does_not_favour_the_highest_peak():
+    planted = hard.draw(108, 1)[1]  # three rival teams, with shares of about 4, 14 and 82%
+    arguments = "y ~ .", planted.data[[*planted.core, "y"]], bc.GPrior(), bc.Bernoulli(0.001)
+    few_chains = bc.MCMC(0.012, chains=16)  # each then has most say in when its group jumps
+    fits = [bc.fit(*arguments, search=few_chains, seed=seed) for seed in range(8)]
+    average = np.mean([fit.inclusion for fit in fits], axis=0)
+    assert average == pytest.approx(list(bc.fit(*arguments).inclusion), abs=0.01)
+
+
 def test_rivals_keep_their_shares_when_odds_would_overflow():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2000, 8))
